@@ -1,0 +1,11 @@
+"""Action recognition in ice-hockey video. The Python API is in `hockey_tf.workflows`."""
+
+import os
+
+__version__ = "0.1.0"
+
+# TensorFlow reads these once, on import. It turns oneDNN on only for CPUs with AVX-512 or AMX,
+# yet our convolutions are several times faster with it on AVX2 as well.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
+os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+os.environ.setdefault("KERAS_BACKEND", "tensorflow")

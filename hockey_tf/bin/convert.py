@@ -1,0 +1,41 @@
+"""Turns saved scores into events again without the network, or rewrites a label file in the plain form.
+
+hockey-tf convert scores.npz events.csv [--threshold=Shot:0.3]
+hockey-tf convert labels.csv tidy.csv
+"""
+
+from absl import flags
+
+from hockey_tf.bin import launch
+from hockey_tf.errors import InputError
+
+_FORM = "NUMBER for every class, or CLASS:NUMBER, repeated as needed."
+RULES = [
+    flags.DEFINE_multi_string("threshold", None, f"The score at which a class is on. {_FORM}"),
+    flags.DEFINE_multi_string("max_gap_s", None, f"Events this near to each other join. {_FORM}"),
+    flags.DEFINE_multi_string("min_duration_s", None, f"Shorter events are dropped. {_FORM}"),
+]
+OVERWRITE = flags.DEFINE_boolean("overwrite", False, "Replace OUT if it exists.")
+
+
+def main(paths: list[str]) -> None:
+    if len(paths) != 2:
+        raise InputError("convert: give the file to read and the file to write.")
+    from hockey_tf.workflows.convert import convert
+
+    changes = {flag.name: _by_class(flag.name, flag.value) for flag in RULES if flag.value}
+    print(f"{len(convert(paths[0], paths[1], **changes, overwrite=OVERWRITE.value))} events: {paths[1]}")
+
+
+def _by_class(flag: str, texts: list[str]) -> float | dict[str, float]:
+    try:
+        numbers = {name: float(number) for name, _, number in (text.rpartition(":") for text in texts)}
+        if "" in numbers and len(texts) > 1:
+            raise ValueError
+    except ValueError:
+        raise InputError(f"--{flag}: it takes {_FORM}") from None
+    return numbers.get("", numbers)
+
+
+if __name__ == "__main__":
+    launch.run(main, takes_arguments=True)

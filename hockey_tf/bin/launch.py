@@ -1,0 +1,69 @@
+"""What every binary does around its own work: flags, help, one-line errors and a quiet TensorFlow."""
+
+import importlib
+import os
+import sys
+from collections.abc import Callable
+from typing import NoReturn
+
+from absl import app, flags, logging
+
+from hockey_tf.errors import InputError
+
+_USAGE_STATUS, _INTERRUPTED_STATUS = 2, 130
+
+
+def run(main: Callable[[list[str]], int | None], takes_arguments: bool = False) -> NoReturn:
+    """Calls `main` with the arguments that are not flags, and exits with its result."""
+
+    def parse(argv: list[str]) -> list[str]:
+        if {"--help", "-h", "-help"} & set(argv[1:]):
+            print(sys.modules["__main__"].__doc__, flags.FLAGS.main_module_help().partition(":\n")[2], sep="\n")
+            sys.exit(0)
+        try:
+            rest = flags.FLAGS(argv)
+            if rest[1:] and not takes_arguments:
+                raise flags.Error(f'Unexpected argument "{rest[1]}"')
+        except flags.Error as error:
+            _fail(f"{str(error).splitlines()[0].rstrip('.')}. See --help.", _USAGE_STATUS)
+        return rest
+
+    def guarded(argv: list[str]) -> int | None:
+        logging.set_verbosity(logging.ERROR)
+        try:
+            return main(argv[1:])
+        except InputError as error:
+            _fail(str(error))
+        except OSError as error:
+            _fail(f"{error.filename}: {error.strerror}." if error.filename else f"{error.strerror or error}.")
+        except KeyboardInterrupt:
+            _fail("Stopped. Run the same command to go on.", _INTERRUPTED_STATUS)
+
+    app.run(guarded, flags_parser=parse)
+    raise AssertionError("absl exits by itself")
+
+
+def required_path(name: str, help_text: str) -> flags.FlagHolder:
+    holder = flags.DEFINE_string(name, None, f"{help_text} Required.", module_name=sys.argv[0])
+    flags.register_validator(name, bool, f"--{name} is required")
+    return holder
+
+
+def start_tensorflow() -> None:
+    """Imports TensorFlow, whose C++ start-up writes to standard error whatever its log level."""
+    sys.stderr.flush()
+    terminal = os.dup(2)
+    try:
+        with open(os.devnull, "w") as nowhere:
+            os.dup2(nowhere.fileno(), 2)
+            tensorflow = importlib.import_module("tensorflow")
+            tensorflow.config.list_physical_devices()
+    finally:
+        os.dup2(terminal, 2)
+        os.close(terminal)
+    tensorflow.get_logger().setLevel("ERROR")
+
+
+def _fail(message: str, status: int = 1) -> NoReturn:
+    print(" ".join(message.splitlines()), file=sys.stderr)
+    sys.exit(status)

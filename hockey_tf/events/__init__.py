@@ -1,0 +1,1 @@
+"""The events task: what is happening in the game at each moment."""

@@ -1,0 +1,112 @@
+"""The recipes of the events task."""
+
+import dataclasses
+import math
+
+from hockey_tf.errors import InputError
+from hockey_tf.events.windows import Windowing
+from hockey_tf.settings import Recipe, setting
+from hockey_tf.video.pictures import WHOLE_PICTURE, Crop
+
+NO_BACKBONE = "none"
+
+
+@dataclasses.dataclass(frozen=True)
+class EventsRecipe(Recipe):
+    """The defaults are those of `events`.
+
+    Attributes:
+        network: "two-rate", "paper" or "ensemble".
+        record_steps: Steps in a record.
+        clip_steps: Consecutive steps in a training example.
+        most_epochs: The limit on epochs chosen by `budget`, for small data sets.
+        near_events: The share of training clips drawn around an event, each class alike.
+        soft_labels: A window's label is the share of it that a class fills, and not the majority's.
+    """
+
+    network: str = "two-rate"
+    fps: int = 25
+    window_frames: int = 5
+    stride_frames: int = 5
+    read_frames: int = 3
+    record_steps: int = 40
+    clip_steps: int = 16
+    most_epochs: int = 40
+    width: int = setting(160, "Width in pixels to which frames are scaled.", least=64)
+    height: int = setting(96, "Height in pixels to which frames are scaled.", least=64)
+    crop: tuple[float, ...] = setting((), "X,Y,WIDTH,HEIGHT of the ice, in pixels or as shares of the picture.")
+    split: str = setting(
+        "games", "What is dealt to the splits. windows is the paper's way, and leaks.", choices=("games", "windows")
+    )
+    budget: int = setting(500_000, "About how many windows a network trains on, unless --epochs is given.", least=1)
+    backbone: str = setting(
+        "timm/resnet18.a1_in1k", "A timm ResNet-18: its Hugging Face name, a folder with model.safetensors, or none."
+    )
+    augment: bool = setting(True, "Shift the training clips, and vary their light.")
+    flip: bool = setting(True, "Mirror half of the training clips. Turn it off if a class means left or right.")
+    normalise: bool = setting(True, "Standardise pixels by the training set's mean and deviation.")
+    class_weights: bool = setting(False, "Weigh rare classes up in the loss, by the paper's equation 1.")
+    thresholds: str = setting(
+        "fitted",
+        "fitted: event rules with the best validation F1. softened: the paper's equation 2. fixed: 0.5.",
+        choices=("fitted", "softened", "fixed"),
+    )
+    near_events: float = 0.5
+    soft_labels: bool = True
+    optimizer: str = "muon"
+    weight_decay: float = 0.05
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.crop and not (len(self.crop) == 4 and min(self.crop) >= 0 and min(self.crop[2:]) > 0):
+            raise InputError("--crop: it takes X,Y,WIDTH,HEIGHT, such as 0,120,1280,600.")
+        if max(self.width, self.height) > 320:
+            raise InputError("--width and --height: the limit is 320 pixels. Use --crop to see a part in more detail.")
+        if self.split == "windows" and self.record_steps > 1:
+            raise InputError("--split=windows: it is for events-paper and events-ensemble, which see one window.")
+
+    def windowing(self, crop: Crop = WHOLE_PICTURE) -> Windowing:
+        return Windowing(
+            self.fps, self.width, self.height, self.window_frames, self.stride_frames, self.read_frames, crop
+        )
+
+    def epochs_for(self, windows_an_epoch: int) -> int:
+        return self.epochs or min(self.most_epochs, math.ceil(self.budget / windows_an_epoch))
+
+
+_PAPER = EventsRecipe(
+    "events-paper",
+    network="paper",
+    fps=30,
+    width=120,
+    height=68,
+    window_frames=15,
+    stride_frames=10,
+    read_frames=15,
+    record_steps=1,
+    clip_steps=1,
+    batch_size=16,
+    learning_rate=1e-3,
+    budget=30_000,
+    most_epochs=20,
+    backbone=NO_BACKBONE,
+    augment=False,
+    flip=False,
+    class_weights=True,
+    thresholds="softened",
+    near_events=0.0,
+    soft_labels=False,
+    optimizer="adam",
+    weight_decay=0.0,
+)
+
+RECIPES = {
+    recipe.name: recipe
+    for recipe in (
+        EventsRecipe("events", batch_size=8, learning_rate=5e-3),
+        _PAPER,
+        dataclasses.replace(
+            _PAPER, name="events-ensemble", network="ensemble", class_weights=False, thresholds="fixed"
+        ),
+    )
+}

@@ -1,0 +1,85 @@
+"""The layout of one record: a clip of grey frames with a label for each frame and class."""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import cv2
+import numpy as np
+import tensorflow as tf
+
+from hockey_tf.errors import InputError
+from hockey_tf.events.windows import Windowing
+
+ABSENT, PRESENT, IGNORED = 0, 1, 2
+_JPEG_QUALITY = 90
+_FEATURES = {
+    "game": tf.io.FixedLenFeature([], tf.string),
+    "first_frame": tf.io.FixedLenFeature([], tf.int64),
+    "frames": tf.io.FixedLenFeature([], tf.string),
+    "labels": tf.io.FixedLenFeature([], tf.string),
+}
+Record = dict[str, tf.Tensor]
+
+
+def serialise(game: str, first_frame: int, frames: np.ndarray, labels: np.ndarray) -> bytes:
+    """`frames` is uint8 (frames, height, width); `labels` is uint8 (frames, classes)."""
+    # One tall JPEG decodes far quicker than many small ones. Padding starts each frame on a block
+    # boundary, so that a still picture is coded alike in every frame and shows no false motion.
+    padded = np.pad(frames, [(0, 0), (0, _padded(frames.shape[1]) - frames.shape[1]), (0, 0)], mode="edge")
+    jpeg = cv2.imencode(".jpg", padded.reshape(-1, frames.shape[2]), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    example = tf.train.Example()
+    feature = example.features.feature
+    feature["first_frame"].int64_list.value.append(first_frame)
+    for name, content in (("game", game.encode()), ("frames", jpeg.tobytes()), ("labels", labels.tobytes())):
+        feature[name].bytes_list.value.append(content)
+    return example.SerializeToString(deterministic=True)
+
+
+def parse(serialised: tf.Tensor, classes: int) -> Record:
+    """Leaves the frames encoded, so that shuffling holds little and only what is used gets decoded."""
+    record = tf.io.parse_single_example(serialised, _FEATURES)
+    return record | {"labels": tf.reshape(tf.io.decode_raw(record["labels"], tf.uint8), [-1, classes])}
+
+
+def frame_count(record: Record) -> tf.Tensor:
+    return tf.shape(record["labels"])[0]
+
+
+def window_starts(record: Record, windowing: Windowing) -> tf.Tensor:
+    return tf.range(windowing.steps_in(frame_count(record))) * windowing.stride_frames
+
+
+def decode_windows(record: Record, starts: tf.Tensor, windowing: Windowing) -> tf.Tensor:
+    """What the model reads of the windows that begin at the rising frames `starts`: uint8 (steps, *shape)."""
+    rows, count = _padded(windowing.height), starts[-1] + windowing.window_frames - starts[0]
+    tall = tf.io.decode_and_crop_jpeg(
+        record["frames"], [starts[0] * rows, 0, count * rows, windowing.width], channels=1
+    )
+    frames = tf.reshape(tall, [count, rows, windowing.width])
+    windows = tf.gather(frames, (starts - starts[0])[:, None] + list(windowing.read))[:, :, : windowing.height]
+    return tf.ensure_shape(windows, [None, *windowing.shape])
+
+
+def window_labels(record: Record, starts: tf.Tensor, windowing: Windowing) -> tuple[tf.Tensor, tf.Tensor]:
+    """Both float (steps, classes): the share of each window that a class fills, and 1 where that is known."""
+    labels = tf.gather(record["labels"], starts[:, None] + tf.range(windowing.window_frames))
+    coverage = tf.reduce_mean(tf.cast(labels == PRESENT, tf.float32), axis=1)
+    return coverage, tf.cast(tf.reduce_all(labels != IGNORED, axis=1), tf.float32)
+
+
+@contextlib.contextmanager
+def damage_reported(folder: Any) -> Iterator[None]:
+    """Turns TensorFlow's errors on reading records into one line."""
+    try:
+        yield
+    except (tf.errors.DataLossError, tf.errors.NotFoundError):
+        raise InputError(f"{folder}: a record file is damaged or missing. Delete the folder and run again.") from None
+
+
+def read_in_order(paths: Sequence[str], classes: int) -> tf.data.Dataset:
+    return tf.data.TFRecordDataset(list(paths)).map(lambda serialised: parse(serialised, classes))
+
+
+def _padded(height: int) -> int:
+    return -(-height // 8) * 8

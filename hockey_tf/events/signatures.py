@@ -1,0 +1,76 @@
+"""The signatures of an exported events model, with preprocessing and thresholds inside."""
+
+from collections.abc import Callable
+from typing import Any
+
+import tensorflow as tf
+
+from hockey_tf.events.model_spec import ModelSpec
+from hockey_tf.events.windows import Windowing
+from hockey_tf.models.event_network import EventNetwork
+
+_LUMA = (0.299, 0.587, 0.114)
+Outputs = dict[str, tf.Tensor]
+
+
+def build(network: EventNetwork, spec: ModelSpec) -> dict[str, Any]:
+    """`embed` and `classify` are the model's two halves, for clients that compute each step only once."""
+    windowing = spec.windowing
+
+    @_signature(windows=([None, None, *windowing.shape], tf.uint8))
+    def embed(windows: tf.Tensor) -> Outputs:
+        return {"features": network.encoder(tf.cast(windows, tf.float32))}
+
+    @_signature(features=(network.encoder.output.shape, tf.float32))
+    def classify(features: tf.Tensor) -> Outputs:
+        scores = tf.sigmoid(network.head({"features": features, "present": tf.ones_like(features[..., :1])}))
+        return {"scores": scores, "active": scores >= [rule.threshold for rule in spec.rules]}
+
+    def score(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor]) -> Outputs:
+        return classify(embed(_windows(frames, to_grey, windowing))["features"])
+
+    @_signature(frames=([None, None, None, None, 3], tf.uint8))
+    def serving_default(frames: tf.Tensor) -> Outputs:
+        return score(frames, lambda pictures: _small_grey(pictures, windowing))
+
+    @_signature(frames_bytes=([None, None], tf.string))
+    def jpeg(frames_bytes: tf.Tensor) -> Outputs:
+        def decode(encoded: tf.Tensor) -> tf.Tensor:
+            return _small_grey(tf.io.decode_jpeg(encoded, channels=1)[None], windowing)[0]
+
+        return score(frames_bytes, lambda encoded: tf.map_fn(decode, encoded, fn_output_signature=tf.uint8))
+
+    return {"serving_default": serving_default, "jpeg": jpeg, "embed": embed, "classify": classify}
+
+
+def _signature(**inputs: tuple[Any, tf.DType]) -> Callable[[Callable[..., Outputs]], Any]:
+    specs = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()]
+    return tf.function(input_signature=specs, autograph=False)
+
+
+def _windows(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor], windowing: Windowing) -> tf.Tensor:
+    """From (batch, time, ...) to uint8 (batch, steps, *windowing.shape). Only frames that are read get scaled."""
+    batch, time = tf.shape(frames)[0], tf.shape(frames)[1]
+    starts = tf.range(tf.maximum(windowing.steps_in(time), 1)) * windowing.stride_frames
+    read, position = tf.unique(tf.reshape(tf.minimum(starts[:, None] + list(windowing.read), time - 1), [-1]))
+    picked = tf.gather(frames, read, axis=1)
+    grey = to_grey(tf.reshape(picked, tf.concat([[-1], tf.shape(picked)[2:]], axis=0)))
+    grey = tf.reshape(grey, [batch, -1, windowing.height, windowing.width])
+    return tf.gather(grey, tf.reshape(position, [-1, windowing.read_frames]), axis=1)
+
+
+def _small_grey(pictures: tf.Tensor, windowing: Windowing) -> tf.Tensor:
+    """The graph's twin of `video.pictures.small_grey`, for (n, height, width, 1 or 3) pictures."""
+    left, top, across, down = windowing.crop
+    if (across, down) != (1, 1):
+        pictures = pictures[:, _span(top, down, tf.shape(pictures)[1]), _span(left, across, tf.shape(pictures)[2])]
+    small = tf.raw_ops.ResizeArea(images=pictures, size=[windowing.height, windowing.width])
+    grey = tf.tensordot(small, _LUMA, 1) if pictures.shape[-1] != 1 else small[..., 0]
+    return tf.saturate_cast(tf.round(grey), tf.uint8)
+
+
+def _span(first_share: float, length_share: float, pixels: tf.Tensor) -> slice:
+    shares = tf.constant([first_share, first_share + length_share], tf.float64)
+    first, last = tf.unstack(tf.cast(tf.round(shares * tf.cast(pixels, tf.float64)), tf.int32))
+    first = tf.minimum(first, pixels - 1)
+    return slice(first, tf.maximum(last, first + 1))

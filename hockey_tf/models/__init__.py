@@ -1,0 +1,1 @@
+"""Keras functional models, layers and losses. They run on any Keras backend."""

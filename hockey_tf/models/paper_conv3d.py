@@ -1,0 +1,46 @@
+"""Sozykin et al.'s networks: VGG-like Conv3D stacks of about 980,000 parameters that see one window each."""
+
+import keras
+from keras import layers, ops
+
+from hockey_tf.models.event_network import ByStep, EventNetwork, Standardise, head_inputs
+
+# Filters, stride and pooling. Nothing is padded: with padding in time, oneDNN's AVX2 kernels fall back
+# to a gradient that is 50 times slower.
+_BLOCKS = ((16, (1, 2, 2), (1, 2, 2)), (32, 1, (2, 2, 2)), (64, 1, (1, 1, 1)), (128, 1, (2, 2, 2)))
+_DENSE_UNITS = 532
+_DROPOUT = 0.3
+
+
+def single_model(window_shape: tuple[int, int, int], classes: int) -> EventNetwork:
+    """The single multi-label k-output model."""
+    return _side_by_side(window_shape, {"paper": classes})
+
+
+def ensemble(window_shape: tuple[int, int, int], classes: int) -> EventNetwork:
+    """The ensemble of k binary networks."""
+    return _side_by_side(window_shape, {f"binary{index}": 1 for index in range(classes)})
+
+
+def _side_by_side(window_shape: tuple[int, int, int], outputs: dict[str, int]) -> EventNetwork:
+    windows = keras.Input((None, *window_shape), name="windows")
+    pixels = Standardise(name="pixels")(ops.reshape(windows, (-1, *window_shape, 1)))
+    logits = [ByStep()(_apply_stack(pixels, classes, name), windows) for name, classes in outputs.items()]
+    inputs = head_inputs(sum(outputs.values()))
+    return EventNetwork(
+        encoder=keras.Model(windows, ops.concatenate(logits, axis=-1), name="encoder"),
+        head=keras.Model(inputs, layers.Multiply(dtype="float32")(list(inputs.values())), name="head"),
+        learners=tuple(
+            keras.Model({"windows": windows}, own, name=name) for name, own in zip(outputs, logits, strict=True)
+        ),
+    )
+
+
+def _apply_stack(x: keras.KerasTensor, classes: int, name: str) -> keras.KerasTensor:
+    for number, (filters, stride, pool) in enumerate(_BLOCKS, start=1):
+        options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"{name}_conv{number}"}
+        x = layers.Conv3D(filters, 3, stride, **options)(x)
+        if max(pool) > 1:
+            x = layers.MaxPool3D(pool, padding="same")(x)
+    x = layers.Dense(_DENSE_UNITS, activation="relu", name=f"{name}_dense")(layers.Flatten()(x))
+    return layers.Dense(classes, dtype="float32", name=f"{name}_logits")(layers.Dropout(_DROPOUT)(x))

@@ -1,0 +1,109 @@
+"""The default events network: a small motion branch at every step, a frozen ImageNet trunk at a lower
+rate, and temporal convolutions over both."""
+
+import keras
+import numpy as np
+from keras import layers, ops
+
+from hockey_tf.models import resnet
+from hockey_tf.models.event_network import ByStep, EventNetwork, Standardise, head_inputs
+
+SCENE_PERIOD = 2
+SCENE_FEATURES = 2 * resnet.FEATURES
+
+# Filters and stride.
+_MOTION_CONVOLUTIONS = ((16, 2), (24, 2), (32, 2), (64, 2), (64, 1))
+_POOLED_CONVOLUTIONS = 3
+# Dilation, and how many steps ahead the layer looks.
+_TEMPORAL_CONVOLUTIONS = ((1, 1), (2, 2), (4, 4), (6, 0))
+_UNITS = 96
+# Three frames as the picture, its speed and its acceleration, each scaled to about the same size.
+_FRAME_MIX = np.array([[0, 0.5, 0], [-3, 0, 3], [-2, 4, -2]], np.float32).T
+
+
+def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) -> EventNetwork:
+    windows = keras.Input((None, *window_shape), name="windows")
+    motion = _apply_motion_branch(windows)
+    inputs = {"windows": windows, "present": keras.Input((None, 1), name="present")}
+    scene, features, training_features = None, motion, motion
+    if with_scene:
+        scene = _scene_model(window_shape)
+        inputs["scene"] = keras.Input((None, SCENE_FEATURES), name="scene")
+        held = _Hold()(scene(windows[:, ::SCENE_PERIOD]), windows)
+        features, training_features = (layers.Concatenate()([motion, each]) for each in (held, inputs["scene"]))
+    head = _head_model(motion.shape[-1], features.shape[-1], classes)
+    logits = head({"features": training_features, "present": inputs["present"]})
+    steps_after = sum(ahead for _, ahead in _TEMPORAL_CONVOLUTIONS)
+    steps_before = sum(2 * dilation for dilation, _ in _TEMPORAL_CONVOLUTIONS) - steps_after
+    period = SCENE_PERIOD if with_scene else 1
+    return EventNetwork(
+        encoder=keras.Model(windows, features, name="encoder"),
+        head=head,
+        learners=(keras.Model(inputs, logits, name="events"),),
+        steps_before=-(-steps_before // period) * period,
+        steps_after=steps_after,
+        step_period=period,
+        scene=scene,
+    )
+
+
+def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
+    """The spatial maximum lets a puck of a few pixels decide a step. The mean says how much is going on."""
+    pixels = Standardise(name="pixels")(windows)
+    x = _MixFrames()(pixels)
+    pooled = []
+    for number, (filters, stride) in enumerate(_MOTION_CONVOLUTIONS, start=1):
+        options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"motion_conv{number}"}
+        x = layers.Conv3D(filters, (1, 3, 3), (1, stride, stride), "same", **options)(x)
+        if number > len(_MOTION_CONVOLUTIONS) - _POOLED_CONVOLUTIONS:
+            pooled += [ops.max(x, axis=(2, 3)), ops.mean(x, axis=(2, 3))]
+    return layers.Concatenate()(pooled)
+
+
+def _scene_model(window_shape: tuple[int, int, int]) -> keras.Model:
+    windows = keras.Input((None, *window_shape), name="windows")
+    maps = resnet.apply_trunk(ops.reshape(windows[:, :, window_shape[0] // 2], (-1, *window_shape[1:], 1)))
+    pooled = ops.sqrt(ops.concatenate([ops.mean(maps, axis=(1, 2)), ops.max(maps, axis=(1, 2))], axis=-1))
+    return keras.Model(windows, ByStep()(pooled, windows), name="scene")
+
+
+def _head_model(motion_features: int, features: int, classes: int) -> keras.Model:
+    inputs = head_inputs(features)
+    motion = layers.LayerNormalization(name="motion_norm")(inputs["features"][..., :motion_features])
+    x = layers.Dense(_UNITS, name="motion_dense")(layers.Dropout(0.1)(motion))
+    if features > motion_features:
+        scene = Standardise(SCENE_FEATURES, name="scene_scale")(inputs["features"][..., motion_features:])
+        scene = layers.Dense(_UNITS, name="scene_dense")(layers.Dropout(0.3)(scene))
+        # Whole clips lose the trunk, so that the slower-learning motion branch has to carry them alone.
+        x = layers.Add()([x, layers.Dropout(0.3, noise_shape=(None, 1, 1))(scene)])
+    # Steps past the end of a clip are zeroed at each layer, which makes them the same as padding.
+    x = layers.Multiply()([layers.ReLU()(x), inputs["present"]])
+    for number, (dilation, ahead) in enumerate(_TEMPORAL_CONVOLUTIONS, start=1):
+        y = layers.ZeroPadding1D((2 * dilation - ahead, ahead))(x)
+        y = layers.Conv1D(_UNITS, 3, dilation_rate=dilation, activation="relu", name=f"temporal_conv{number}")(y)
+        y = layers.Dense(_UNITS, kernel_initializer="zeros", name=f"temporal_dense{number}")(layers.Dropout(0.1)(y))
+        x = layers.Multiply()([layers.Add()([x, y]), inputs["present"]])
+    rare = keras.initializers.Constant(-2.0)
+    logits = layers.Dense(classes, kernel_initializer="zeros", bias_initializer=rare, dtype="float32", name="logits")(x)
+    return keras.Model(inputs, logits, name="head")
+
+
+class _MixFrames(layers.Layer):
+    """From (batch, steps, 3, height, width) to (batch, steps, height, width, 3), by `_FRAME_MIX`."""
+
+    def __init__(self, **kwargs: object) -> None:
+        # In half precision, small differences between bright pixels would be rounded away.
+        super().__init__(**{"dtype": "float32", **kwargs})
+
+    def call(self, frames: keras.KerasTensor) -> keras.KerasTensor:
+        return ops.einsum("bsfyx,fc->bsyxc", frames, _FRAME_MIX)
+
+
+class _Hold(layers.Layer):
+    """Repeats each step's values until the next, for as many steps as `windows` has."""
+
+    def call(self, values: keras.KerasTensor, windows: keras.KerasTensor) -> keras.KerasTensor:
+        return ops.take(values, ops.arange(ops.shape(windows)[1]) // SCENE_PERIOD, axis=1)
+
+    def compute_output_shape(self, values_shape: tuple) -> tuple:
+        return values_shape

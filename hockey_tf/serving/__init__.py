@@ -1,0 +1,1 @@
+"""SavedModel export, and predictors that call an export's signatures."""

@@ -1,0 +1,22 @@
+"""Finds exports on disk."""
+
+from pathlib import Path
+
+from hockey_tf import storage
+from hockey_tf.errors import InputError
+
+FORMAT_VERSION = 1
+DESCRIPTION_FILE = "assets.extra/model.json"
+
+
+def numbers(base: Path) -> list[int]:
+    return [int(entry.name) for entry in storage.visible(base) if entry.name.isascii() and entry.name.isdigit()]
+
+
+def newest(path: Path) -> Path:
+    """The SavedModel at `path`, or the highest version under it."""
+    if (path / DESCRIPTION_FILE).exists():
+        return path
+    if path.is_dir() and (found := numbers(path)) and (path / str(max(found)) / DESCRIPTION_FILE).exists():
+        return path / str(max(found))
+    raise InputError(f"{path}: there is no model here. Name a finished run, or a folder that `export` wrote.")

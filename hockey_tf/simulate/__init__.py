@@ -1,0 +1,1 @@
+"""Generated footage with exact labels, for the demo and the tests."""

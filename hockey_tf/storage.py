@@ -1,0 +1,110 @@
+"""Reads and writes files so that each appears under its final name only when whole."""
+
+import contextlib
+import hashlib
+import io
+import json
+import shutil
+import zipfile
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hockey_tf.errors import InputError
+
+PathLike = str | Path
+UNFINISHED = ".unfinished"
+
+
+@contextlib.contextmanager
+def whole(path: Path) -> Iterator[Path]:
+    """Yields a hidden name at which to write a file or folder, and moves it to `path` on success."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    staged = path.parent / f".{path.name}{UNFINISHED}"
+    remove(staged)
+    try:
+        yield staged
+        staged.replace(path)
+    finally:
+        remove(staged)
+
+
+def remove(path: Path) -> None:
+    if path.is_dir():
+        shutil.rmtree(path)
+    elif path.exists():
+        path.unlink()
+
+
+def visible(folder: Path) -> list[Path]:
+    """A folder's entries in name order, without hidden ones. A missing folder has none."""
+    if not folder.exists():
+        return []
+    return sorted((entry for entry in folder.iterdir() if not entry.name.startswith(".")), key=str)
+
+
+def require_empty(folder: Path) -> None:
+    if visible(folder):
+        raise InputError(f"{folder}: this folder already holds other files. Name a new or empty one.")
+
+
+def write_bytes(path: Path, content: bytes) -> None:
+    with whole(path) as staged:
+        staged.write_bytes(content)
+
+
+def read_text(path: Path) -> str:
+    try:
+        return path.read_bytes().decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"{path}: the text is not UTF-8. Save it again as UTF-8.") from None
+
+
+def write_json(path: Path, content: Mapping[str, Any]) -> None:
+    write_bytes(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode())
+
+
+def read_json(path: Path, format_version: int | None = None) -> dict[str, Any]:
+    """Reads one of our own JSON files, and checks its format version if one is given."""
+    try:
+        content = json.loads(read_text(path))
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path}, line {error.lineno}: the file is damaged ({error.msg}).") from None
+    if format_version is not None:
+        check_version(path, content, format_version)
+    return content
+
+
+def check_version(source: PathLike, content: Any, format_version: int) -> None:
+    found = content.get("format_version") if isinstance(content, dict) else None
+    if found != format_version:
+        raise InputError(
+            f"{source}: format version {found} is unknown to this release, which reads {format_version}. "
+            "Upgrade hockey_tf."
+        )
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    content = io.BytesIO()
+    np.savez(content, allow_pickle=False, **arrays)
+    write_bytes(path, content.getvalue())
+
+
+def read_arrays(path: Path) -> dict[str, np.ndarray]:
+    try:
+        with np.lib.npyio.NpzFile(io.BytesIO(path.read_bytes()), allow_pickle=False) as archive:
+            return dict(archive)
+    except (zipfile.BadZipFile, ValueError, EOFError) as error:
+        raise InputError(f"{path}: the file is damaged or is not an .npz file ({error}).") from None
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def fingerprint(content: Any) -> str:
+    """A digest of JSON-like content, by which a later call knows that it was given the same."""
+    return hashlib.sha256(json.dumps(content, sort_keys=True).encode()).hexdigest()

@@ -1,0 +1,1 @@
+"""Events in seconds: file formats, scores to events, and metrics. No TensorFlow."""

@@ -1,0 +1,120 @@
+"""The timeline type, which holds labels and predictions alike."""
+
+import collections
+import dataclasses
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+
+import numpy as np
+
+from hockey_tf.timeline import intervals
+
+IGNORE = "ignore"
+MAX_CLASSES = 256
+
+
+def class_key(label: str) -> str:
+    """What two spellings of one class share: case and spacing do not count."""
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
+
+
+def commonest_spellings(labels: Iterable[str]) -> tuple[str, ...]:
+    """One name a class, in alphabetical order."""
+    spellings: dict[str, str] = {}
+    for label, _ in collections.Counter(labels).most_common():
+        spellings.setdefault(class_key(label), label)
+    return tuple(spellings[key] for key in sorted(spellings))
+
+
+@dataclasses.dataclass(frozen=True, slots=True)
+class Event:
+    """One labelled or predicted interval, in seconds from the first frame.
+
+    The label `ignore` marks time that nobody has labelled, and `ignore:Shot` does so for one class.
+    """
+
+    label: str
+    start_s: float
+    end_s: float
+    confidence: float | None = None
+    track: str = ""
+    video: str = ""
+    tags: str = ""
+    place: str = dataclasses.field(default="", compare=False, repr=False)  # File and line, for messages.
+
+    @property
+    def ignored_class(self) -> str | None:
+        """None for a true event, "" if all classes are ignored, or else the key of the one that is."""
+        word, _, name = self.label.partition(":")
+        return class_key(name) if class_key(word) == IGNORE else None
+
+
+class Timeline:
+    """Events in order of their start. They may overlap."""
+
+    def __init__(self, events: Iterable[Event] = ()) -> None:
+        self.events = tuple(sorted(events, key=lambda event: (event.start_s, event.end_s)))
+        self._marked: dict[str, list[Event]] = {}
+        ignored_events: dict[str, list[Event]] = {"": []}
+        for event in self.events:
+            if (ignored := event.ignored_class) is None:
+                self._marked.setdefault(class_key(event.label), []).append(event)
+            else:
+                ignored_events.setdefault(ignored, []).append(event)
+        self._spans = {key: _spans(events) for key, events in self._marked.items()}
+        self._ignored = {key: _spans(events + ignored_events[""]) for key, events in ignored_events.items()}
+
+    def __iter__(self) -> Iterator[Event]:
+        return iter(self.events)
+
+    def __len__(self) -> int:
+        return len(self.events)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Timeline) and self.events == other.events
+
+    def __repr__(self) -> str:
+        return f"Timeline({list(self.events)})"
+
+    @property
+    def labels(self) -> list[str]:
+        """The label of every event but the `ignore` rows."""
+        return [event.label for events in self._marked.values() for event in events]
+
+    @property
+    def end_s(self) -> float:
+        return max((event.end_s for event in self.events), default=0.0)
+
+    def of_class(self, name: str) -> list[Event]:
+        return self._marked.get(class_key(name), [])
+
+    def spans(self, name: str) -> np.ndarray:
+        """The intervals in which a class happens. Overlapping and repeated events count once."""
+        return self._spans.get(class_key(name), np.empty((0, 2)))
+
+    def ignored_spans(self, name: str = "") -> np.ndarray:
+        """The intervals that nobody has labelled for a class, or with no name, for any class."""
+        return self._ignored.get(class_key(name), self._ignored[""])
+
+    def sample(self, classes: Sequence[str], times_s: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Returns `active` and `known`, both bool (times, classes). Ignored time is neither."""
+        known = np.stack([~intervals.contains(self.ignored_spans(name), times_s) for name in classes], axis=1)
+        active = np.stack([intervals.contains(self.spans(name), times_s) for name in classes], axis=1)
+        return active & known, known
+
+    def by_video(self) -> dict[str, "Timeline"]:
+        groups = collections.defaultdict(list)
+        for event in self.events:
+            groups[event.video].append(event)
+        return {video: Timeline(events) for video, events in groups.items()}
+
+    def to_rows(self) -> list[tuple[str, float, float]]:
+        return [(event.label, event.start_s, event.end_s) for event in self.events]
+
+    @classmethod
+    def from_rows(cls, rows: Iterable[Sequence]) -> "Timeline":
+        return cls(Event(*row) for row in rows)
+
+
+def _spans(events: Sequence[Event]) -> np.ndarray:
+    return intervals.merge([(event.start_s, event.end_s) for event in events])

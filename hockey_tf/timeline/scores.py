@@ -1,0 +1,104 @@
+"""A model's scores over time, and the rules that turn them into events."""
+
+import dataclasses
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from hockey_tf import storage
+from hockey_tf.errors import InputError
+from hockey_tf.timeline import intervals
+from hockey_tf.timeline.events import Event, Timeline
+
+
+@dataclasses.dataclass(frozen=True)
+class EventRule:
+    """A class is on while its score reaches `threshold`. Short gaps close, and then short events go."""
+
+    threshold: float = 0.5
+    max_gap_s: float = 0.0
+    min_duration_s: float = 0.0
+
+    def tidy(self, spans: np.ndarray) -> np.ndarray:
+        joined = intervals.merge(spans, self.max_gap_s)
+        return joined[joined[:, 1] - joined[:, 0] >= self.min_duration_s]
+
+
+@dataclasses.dataclass(frozen=True)
+class Scores:
+    """Scores for an unbroken stretch of one video. They run in straight lines from step to step.
+
+    Attributes:
+        times_s: (steps,), the centre of each step.
+        values: (steps, classes), from 0 to 1.
+    """
+
+    classes: tuple[str, ...]
+    times_s: np.ndarray
+    values: np.ndarray
+    start_s: float
+    end_s: float
+
+    def at(self, times_s: np.ndarray) -> np.ndarray:
+        return np.stack([np.interp(times_s, self.times_s, column) for column in self.values.T], axis=1)
+
+    def curve(self, index: int) -> np.ndarray:
+        """One class's (time, score) corners, from below every threshold at the start to the same at the end."""
+        column = self.values[:, index]
+        times_s = np.r_[self.start_s, self.start_s, self.times_s.clip(self.start_s, self.end_s), self.end_s, self.end_s]
+        return np.stack([times_s, np.r_[-1, column[0], column, column[-1], -1]], axis=1)
+
+    def to_timeline(self, rules: Sequence[EventRule]) -> Timeline:
+        """Each event's confidence is its mean score."""
+        events = []
+        for index, (name, rule) in enumerate(zip(self.classes, rules, strict=True)):
+            spans = intervals.merge(rule.tidy(spans_above(self.curve(index), rule.threshold)).round(3))
+            firsts, lasts = np.searchsorted(self.times_s, spans.T + np.array([[-1e-3], [1e-3]]))
+            for (start_s, end_s), first, last in zip(spans.tolist(), firsts, lasts, strict=True):
+                inside = self.values[min(first, len(self.values) - 1) : max(last, first + 1), index]
+                events.append(Event(name, start_s, end_s, round(float(inside.mean()), 3)))
+        return Timeline(events)
+
+
+def spans_above(curve: np.ndarray, threshold: float) -> np.ndarray:
+    """Where a curve from `Scores.curve` reaches the threshold, to the exact crossing."""
+    after = intervals.runs(curve[:, 1] >= threshold)
+    (time_0, score_0), (time_1, score_1) = np.moveaxis(curve[after - 1], -1, 0), np.moveaxis(curve[after], -1, 0)
+    return time_0 + (time_1 - time_0) * (threshold - score_0) / (score_1 - score_0)
+
+
+def rules_to_columns(rules: Sequence[EventRule]) -> dict[str, list[float]]:
+    return {
+        "thresholds": [rule.threshold for rule in rules],
+        "max_gap_s": [rule.max_gap_s for rule in rules],
+        "min_duration_s": [rule.min_duration_s for rule in rules],
+    }
+
+
+def rules_from_columns(columns: Mapping[str, Any]) -> tuple[EventRule, ...]:
+    rows = zip(columns["thresholds"], columns["max_gap_s"], columns["min_duration_s"], strict=True)
+    return tuple(EventRule(*map(float, row)) for row in rows)
+
+
+def write_scores(path: Path, scores: Scores, rules: Sequence[EventRule], video: str) -> None:
+    arrays = {"times": scores.times_s, "scores": scores.values, "classes": scores.classes, "duration_s": scores.end_s}
+    storage.write_arrays(path, {**arrays, **rules_to_columns(rules), "video": video})
+
+
+def read_scores(path: Path) -> tuple[Scores, tuple[EventRule, ...]]:
+    arrays = storage.read_arrays(path)
+    try:
+        classes, rules = tuple(arrays["classes"].tolist()), rules_from_columns(arrays)
+        scores = Scores(classes, arrays["times"], arrays["scores"], 0.0, float(arrays["duration_s"]))
+        if scores.values.shape != (len(scores.times_s), len(rules)) or len(rules) != len(classes):
+            raise ValueError("the arrays differ in length")
+    except (KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{path}: this is not a scores.npz that `analyze` wrote ({error!r}).") from None
+    return scores, rules
+
+
+def read_video_name(path: Path) -> str:
+    """The name of the file that was scored."""
+    return str(storage.read_arrays(path).get("video", ""))
