@@ -1,6 +1,7 @@
 """What every binary does around its own work: flags, help, one-line errors and a quiet TensorFlow."""
 
 import importlib
+import io
 import os
 import sys
 from collections.abc import Callable
@@ -30,6 +31,8 @@ def run(main: Callable[[list[str]], int | None], takes_arguments: bool = False) 
 
     def guarded(argv: list[str]) -> int | None:
         logging.set_verbosity(logging.ERROR)
+        if isinstance(sys.stdout, io.TextIOWrapper):
+            sys.stdout.reconfigure(errors="backslashreplace")  # A class's name need not fit the terminal's encoding.
         try:
             return main(argv[1:])
         except InputError as error:

@@ -7,7 +7,7 @@ from hockey_tf.bin import launch, recipe_flags
 
 DATA = launch.required_path("data", "A folder of labelled videos.")
 OUT = launch.required_path("out", "A new or empty folder.")
-SETTINGS = recipe_flags.define(only=("seed", "width", "height", "crop", "split"))
+SETTINGS = recipe_flags.define(only=("recipe", "seed", "width", "height", "crop", "split"))
 
 
 def main(_: list[str]) -> None:

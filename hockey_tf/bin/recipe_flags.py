@@ -21,10 +21,10 @@ _DEFINERS: dict[type, Callable[..., flags.FlagHolder]] = {
 
 def define(only: Collection[str] | None = None) -> Callable[[], dict[str, Any]]:
     """Defines `--recipe` and the settings, and returns a function that gives those which were set."""
-    names = ", ".join(recipes.RECIPES)
-    holders = {
-        "recipe": flags.DEFINE_string("recipe", None, f"{names}. The first is the default.", module_name=sys.argv[0])
-    }
+    holders = {}
+    if only is None or "recipe" in only:
+        help_text = f"One of {', '.join(recipes.RECIPES)}. The first is the default."
+        holders["recipe"] = flags.DEFINE_string("recipe", None, help_text, module_name=sys.argv[0])
     fields = {field.name: field for recipe in recipes.RECIPES.values() for field in dataclasses.fields(recipe)}
     for name, field in fields.items():
         if "help" in field.metadata and (only is None or name in only):

@@ -28,9 +28,9 @@ class EventsRecipe(Recipe):
     fps: int = 25
     window_frames: int = 5
     stride_frames: int = 5
-    read_frames: int = 3
+    read_frames: int = 5
     record_steps: int = 40
-    clip_steps: int = 16
+    clip_steps: int = 10
     most_epochs: int = 40
     width: int = setting(160, "Width in pixels to which frames are scaled.", least=64)
     height: int = setting(96, "Height in pixels to which frames are scaled.", least=64)
@@ -103,7 +103,7 @@ _PAPER = EventsRecipe(
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        EventsRecipe("events", batch_size=8, learning_rate=5e-3),
+        EventsRecipe("events", batch_size=12, learning_rate=5e-3),
         _PAPER,
         dataclasses.replace(
             _PAPER, name="events-ensemble", network="ensemble", class_weights=False, thresholds="fixed"

@@ -22,7 +22,7 @@ from hockey_tf.training.run_folder import RunFolder
 
 def describe(manifest: Manifest, earlier: RunFolder | None) -> dict[str, Any]:
     """What a run records of its data. `seen` has the most telling split of each video, by its digest."""
-    seen = {}
+    seen: dict[str, str] = {}
     for split in reversed(SPLITS):
         if earlier is not None:
             seen |= {digest: own for digest, own in earlier.description()["seen"].items() if own == split == "train"}

@@ -28,7 +28,7 @@ class Windowing:
 
     @classmethod
     def from_json(cls, fields: dict[str, Any]) -> "Windowing":
-        return cls(**fields | {"crop": tuple(fields["crop"])})
+        return dataclasses.replace(cls(**fields), crop=tuple(fields["crop"]))
 
     @property
     def read(self) -> range:

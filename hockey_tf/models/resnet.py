@@ -29,7 +29,7 @@ def apply_trunk(grey: keras.KerasTensor) -> keras.KerasTensor:
 
 def folded_weights(tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """From a timm or torchvision state dictionary to the trunk's weights by name."""
-    weights = {}
+    weights: dict[str, np.ndarray] = {}
     for convolution, norm in _convolutions_and_norms():
         scale = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + _BATCH_NORM_EPSILON)
         kernel = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0) * scale

@@ -15,10 +15,9 @@ SCENE_FEATURES = 2 * resnet.FEATURES
 _MOTION_CONVOLUTIONS = ((16, 2), (24, 2), (32, 2), (64, 2), (64, 1))
 _POOLED_CONVOLUTIONS = 3
 # Dilation, and how many steps ahead the layer looks.
-_TEMPORAL_CONVOLUTIONS = ((1, 1), (2, 2), (4, 4), (6, 0))
+_TEMPORAL_CONVOLUTIONS = ((1, 1), (2, 2), (3, 3), (5, 0))
 _UNITS = 96
-# Three frames as the picture, its speed and its acceleration, each scaled to about the same size.
-_FRAME_MIX = np.array([[0, 0.5, 0], [-3, 0, 3], [-2, 4, -2]], np.float32).T
+_PICTURE_GAIN, _CHANGE_GAIN = 0.15, 4.0
 
 
 def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) -> EventNetwork:
@@ -49,12 +48,15 @@ def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) ->
 
 def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
     """The spatial maximum lets a puck of a few pixels decide a step. The mean says how much is going on."""
-    pixels = Standardise(name="pixels")(windows)
-    x = _MixFrames()(pixels)
-    pooled = []
+    x, frames, pooled = Standardise(name="pixels")(windows), windows.shape[2], []
     for number, (filters, stride) in enumerate(_MOTION_CONVOLUTIONS, start=1):
         options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"motion_conv{number}"}
-        x = layers.Conv3D(filters, (1, 3, 3), (1, stride, stride), "same", **options)(x)
+        if number == 1:
+            x = _ChangeConv3D(filters, (frames, 3, 3), (frames, stride, stride), "same", **options)(
+                layers.Reshape((-1, *windows.shape[3:], 1))(x)
+            )
+        else:
+            x = layers.Conv3D(filters, (1, 3, 3), (1, stride, stride), "same", **options)(x)
         if number > len(_MOTION_CONVOLUTIONS) - _POOLED_CONVOLUTIONS:
             pooled += [ops.max(x, axis=(2, 3)), ops.mean(x, axis=(2, 3))]
     return layers.Concatenate()(pooled)
@@ -88,15 +90,16 @@ def _head_model(motion_features: int, features: int, classes: int) -> keras.Mode
     return keras.Model(inputs, logits, name="head")
 
 
-class _MixFrames(layers.Layer):
-    """From (batch, steps, 3, height, width) to (batch, steps, height, width, 3), by `_FRAME_MIX`."""
+class _ChangeConv3D(layers.Conv3D):
+    """Convolves a window's middle frame, faintly, and its changes from frame to frame, strongly.
 
-    def __init__(self, **kwargs: object) -> None:
-        # In half precision, small differences between bright pixels would be rounded away.
-        super().__init__(**{"dtype": "float32", **kwargs})
+    On plain frames, the still picture would drown the motion. The mix is linear, so it is applied to the kernel.
+    """
 
-    def call(self, frames: keras.KerasTensor) -> keras.KerasTensor:
-        return ops.einsum("bsfyx,fc->bsyxc", frames, _FRAME_MIX)
+    def convolution_op(self, inputs: keras.KerasTensor, kernel: keras.KerasTensor) -> keras.KerasTensor:
+        frames = np.eye(self.kernel_size[0])
+        mix = np.vstack([_PICTURE_GAIN * frames[len(frames) // 2], _CHANGE_GAIN * np.diff(frames, axis=0)])
+        return super().convolution_op(inputs, ops.einsum("mf,myxio->fyxio", ops.cast(mix, inputs.dtype), kernel))
 
 
 class _Hold(layers.Layer):

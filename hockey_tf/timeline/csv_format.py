@@ -1,7 +1,6 @@
 """The CSV that labels and predictions share."""
 
 import math
-import re
 from pathlib import Path
 
 from hockey_tf.errors import InputError
@@ -18,7 +17,6 @@ _COLUMNS = {
     "video": ("video",),
     "tags": ("tags",),
 }
-_SURELY_DECIMAL_COMMA = re.compile(r"(\d+,(\d{1,2}|\d{4,})|(0|\d{4,}),\d+)")
 
 
 def read_csv(path: Path) -> Timeline:
@@ -28,10 +26,10 @@ def read_csv(path: Path) -> Timeline:
         rows.append((place, row))
         if len(rows) > MAX_EVENTS:
             raise InputError(f"{path}: the file has more events than the limit of {MAX_EVENTS:,}.")
-    decimal_comma = table.separator == ";" or any(
-        _SURELY_DECIMAL_COMMA.fullmatch(row[column]) for _, row in rows for column in ("start", "end")
-    )
-    return Timeline(_event(place, row, decimal_comma) for place, row in rows)
+    marks = times.decimal_marks(row[column] for _, row in rows for column in ("start", "end"))
+    if not marks and table.separator == ";" and any("," in row["start"] + row["end"] for _, row in rows):
+        marks = {","}  # Spreadsheets use semicolons where the comma is the decimal point.
+    return Timeline(_event(place, row, marks) for place, row in rows)
 
 
 def write_csv(path: Path, timeline: Timeline) -> None:
@@ -43,13 +41,13 @@ def write_csv(path: Path, timeline: Timeline) -> None:
     tables.write_table(path, ["label", "start", "end", *extras], rows)
 
 
-def _event(place: str, row: dict[str, str], decimal_comma: bool) -> Event:
-    label = " ".join(row["label"].split())
+def _event(place: str, row: dict[str, str], marks: set[str]) -> Event:
+    label = " ".join(row["label"].replace("\0", "").split())
     for column in ("label", "start", "end"):
         if not row[column]:
             raise InputError(f"{place}: the {column} is missing. Fill it in, or delete the row.")
     try:
-        start_s, end_s = (times.parse_seconds(row[column], decimal_comma) for column in ("start", "end"))
+        start_s, end_s = (times.parse_seconds(row[column], marks) for column in ("start", "end"))
     except ValueError as error:
         raise InputError(f"{place}: {error}. Write seconds, such as 75.5, or a time such as 1:15.5.") from None
     if end_s <= start_s:

@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
@@ -62,7 +63,7 @@ class Table:
             if not all(_heading(cell) in self._columns[name] for name, cell in row.items()):  # A repeated header.
                 yield place, {name: _unescape(cell) for name, cell in row.items()}
 
-    def _split(self, lines: Iterable[str], strict: bool = False) -> "csv.Reader":
+    def _split(self, lines: Iterable[str], strict: bool = False) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True, strict=strict)
 
     def _find_columns(self) -> dict[str, int]:
@@ -75,7 +76,7 @@ class Table:
                 raise InputError(f'{self.path}, line {self._header_line}: two columns are "{name}". Rename one.')
 
 
-def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[str | float | None]]) -> None:
+def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(header)

@@ -1,26 +1,38 @@
 """Times as people write them."""
 
 import re
+import unicodedata
+from collections.abc import Iterable, Set
 
-_SECONDS = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e[-+]?\d{1,2})?", re.ASCII)
+_SECONDS = re.compile(r"\+?(\d+\.?\d*|\.\d+)(e-\d{1,3}|e\+?\d{1,2})?", re.ASCII)
 _CLOCK = re.compile(r"(?:(\d{1,3}):(?=[0-5]?\d:))?(\d{1,4}):([0-5]\d(?:\.\d*)?)", re.ASCII)
 _UNIT = re.compile(r"\s*(s|secs?|seconds?)$")
-_COMMA_THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_EITHER_WAY = re.compile(r"[1-9]\d{0,2}([,.])\d{3}")
+_LAST_MARK = re.compile(r"([,.])\d+$")
 _GROUPED = re.compile(r"[1-9]\d{0,2}(?:([,.'\u2019\s])\d{3})(?:\1\d{3})*(?:(?!\1)[.,]\d+)?")
 
 
-def parse_seconds(text: str, decimal_comma: bool = False) -> float:
+def decimal_marks(texts: Iterable[str]) -> set[str]:
+    """The marks that some of a file's times can only be using as a decimal point."""
+    plain = (text for text in map(_plain, texts) if not _EITHER_WAY.fullmatch(text))
+    return {mark[1] for text in plain if (mark := _LAST_MARK.search(text)) and text.count(mark[1]) == 1}
+
+
+def parse_seconds(text: str, marks: Set[str] = frozenset()) -> float:
     """Reads seconds, `mm:ss` or `hh:mm:ss.f`, or raises a ValueError that says why not.
 
     Args:
         text: The time.
-        decimal_comma: Whether the file is known to use one, which settles what "1,234" means.
+        marks: The file's `decimal_marks`, which settle what "1,234" and "1.234" mean.
     """
-    plain = _UNIT.sub("", text.strip().lower())
-    if _COMMA_THOUSANDS.fullmatch(plain):
-        if not decimal_comma:
-            raise ValueError(f'"{text}" could be {plain.replace(",", ".")} s or {plain.replace(",", "")} s')
-    elif (grouped := _GROUPED.fullmatch(plain)) and not _SECONDS.fullmatch(plain):
+    plain = _plain(text)
+    if either_way := _EITHER_WAY.fullmatch(plain):
+        mark = either_way[1]
+        if len(marks) > 1 or (not marks and mark == ","):
+            raise ValueError(f'"{text}" could be {plain.replace(mark, ".")} s or {plain.replace(mark, "")} s')
+        if marks and mark not in marks:
+            plain = plain.replace(mark, "")
+    elif grouped := _GROUPED.fullmatch(plain):
         plain = plain.replace(grouped[1], "")
     plain = plain.replace(",", ".")
     if _SECONDS.fullmatch(plain):
@@ -37,3 +49,7 @@ def clock(time_s: float) -> str:
     minutes, tenths = divmod(round(time_s * 10), 600)
     lead = f"{minutes // 60}:{minutes % 60:02d}" if minutes >= 60 else str(minutes)
     return f"{lead}:{tenths / 10:04.1f}"
+
+
+def _plain(text: str) -> str:
+    return _UNIT.sub("", unicodedata.normalize("NFKC", text).strip().lower())

@@ -30,6 +30,7 @@ def small_grey(frame: av.VideoFrame, width: int, height: int, crop: Crop = WHOLE
     Most video stores grey as its first plane, so no colour conversion is needed.
     """
     is_luma = frame.format.name in _LUMA_FIRST
+    grey: np.ndarray
     if is_luma:
         plane = frame.planes[0]
         grey = np.frombuffer(memoryview(plane), np.uint8).reshape(frame.height, -1)[:, : frame.width]

@@ -38,7 +38,7 @@ class Video:
             self.fps = float(stream.guessed_rate or stream.average_rate or 25)
             self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
             pixels = stream.codec_context.width * stream.codec_context.height
-            self._clock_may_jump = bool(stream.container.format.flags & av.format.Flags.ts_discont.value)
+            self._clock_may_jump = bool(av.format.Flags(stream.container.format.flags) & av.format.Flags.ts_discont)
         if pixels > MAX_PIXELS:
             raise InputError(f"{path}: the picture is larger than the limit of 8192x4320. Scale it down.")
         if not self._clock_may_jump:

@@ -40,7 +40,7 @@ def train(
     implied_name = implied.pop("name", None)
     chosen = recipes.choose(recipe or implied_name, implied | settings)
     fingerprint = source.fingerprint if isinstance(source, Manifest) else source.fingerprint()
-    init_digest = earlier and storage.file_digest(earlier.weights)
+    init_digest = storage.file_digest(earlier.weights) if earlier else None
     folder.check_can_hold(chosen, fingerprint, init_digest)
     if folder.is_finished:
         progress.say(f"{folder.path} is already trained.")

@@ -1,0 +1,51 @@
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from hockey_tf.bin.main import COMMANDS
+
+
+def hockey_tf(*arguments, python=("-m", "hockey_tf")):
+    return subprocess.run([sys.executable, *python, *map(str, arguments)], capture_output=True, text=True)
+
+
+@pytest.mark.parametrize("command", ["", *COMMANDS])
+def test_help_succeeds_without_tensorflow(command):
+    result = hockey_tf(*command.split(), "--help", python=("-X", "importtime", "-m", "hockey_tf"))
+    assert result.returncode == 0 and f"hockey-tf {command}" in result.stdout and "tensorflow" not in result.stderr
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["fly"], 'no command "fly"'),
+        (["train", "--run=x"], "--data is required"),
+        (["train", "--data=x", "--run=x", "--epoch=1"], "Unknown command line flag 'epoch'"),
+        (["train", "--data=x", "--run=x", "--crop=left"], "--crop=left"),
+        (["evaluate", "--run=nowhere"], "nowhere: this is not a run folder"),
+        (["convert", "nowhere.csv", "other.csv"], "nowhere.csv: No such file"),
+    ],
+)
+def test_a_wrong_call_is_one_line_and_a_failure(arguments, message):
+    result = hockey_tf(*arguments)
+    assert result.returncode and message in result.stderr and result.stderr.count("\n") == 1
+
+
+def test_bad_data_is_one_line_with_no_start_up_noise(data, tmp_path):
+    (shutil.copytree(data, tmp_path / "data") / "val" / "d.csv").unlink()
+    (flagfile := tmp_path / "flags").write_text(f"--data={tmp_path / 'data'}\n--run={tmp_path / 'run'}\n")
+    result = hockey_tf(f"--flagfile={flagfile}", python=("-m", "hockey_tf.bin.train"))
+    assert result.returncode == 1 and "d.mp4: it has no label file" in result.stderr and result.stderr.count("\n") == 1
+    assert not (tmp_path / "run").exists()
+
+
+def test_analyze_reports_good_videos_and_fails_for_a_bad_one(run, data, tmp_path):
+    result = hockey_tf("analyze", f"--model={run}", f"--out={tmp_path}", "gone.mp4", data / "test" / "e.mp4")
+    assert result.returncode == 1 and result.stdout == f"3 events: {tmp_path / 'e' / 'report.html'}\n"
+    assert result.stderr.splitlines()[-1].endswith("gone.mp4: cannot be read as a video (No such file or directory).")
+    scored = hockey_tf(
+        "evaluate", f"--predictions={tmp_path / 'e' / 'events.csv'}", f"--labels={data / 'test' / 'e.csv'}"
+    )
+    assert scored.returncode == 0 and "Precision" in scored.stdout

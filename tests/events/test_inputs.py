@@ -1,0 +1,69 @@
+import numpy as np
+import pytest
+import tensorflow as tf
+
+from hockey_tf.events import imbalance
+from hockey_tf.events.inputs import Clips
+from hockey_tf.events.recipes import RECIPES
+from hockey_tf.workflows.prepare import prepare
+from tests import footage
+
+
+def clips_of(manifest, sampling=None, **settings):
+    summary = manifest.splits["train"]
+    sampling = sampling or imbalance.near_events(np.array(list(summary.positives.values())), summary.windows, 0)
+    return Clips(manifest, "train", RECIPES[manifest.recipe].override(settings), sampling, None)
+
+
+def take(clips, count, first_step=0):
+    batches = list(clips.batches(first_step, tf.distribute.InputContext()).take(count).as_numpy_iterator())
+    return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
+
+
+@pytest.fixture(scope="module")
+def paper_records(data, tmp_path_factory):
+    return prepare(data, tmp_path_factory.mktemp("records"), "events-paper")
+
+
+@pytest.fixture(scope="module")
+def default_records(data, tmp_path_factory):
+    return prepare(data, tmp_path_factory.mktemp("records"))
+
+
+def test_batches_follow_from_the_seed_and_the_step(default_records):
+    clips = clips_of(default_records, batch_size=4)
+    whole = take(clips, 8)["windows"]
+    assert clips.batches_an_epoch == 3
+    assert np.array_equal(take(clips, 4, first_step=4)["windows"], whole[16:])
+    assert not np.array_equal(whole[:12], whole[12:24])
+    assert not np.array_equal(take(clips_of(default_records, batch_size=4, seed=1), 8)["windows"], whole)
+
+
+def test_a_plain_epoch_has_each_window_once_in_a_new_order(paper_records):
+    coverage = take(clips_of(paper_records, batch_size=5), 42)["coverage"].reshape(2, 105, 2)
+    assert (coverage > 0.5).sum(axis=1).tolist() == [list(paper_records.splits["train"].positives.values())] * 2
+    assert not np.array_equal(*coverage)
+
+
+def test_oversampling_balances_one_class(paper_records):
+    summary = paper_records.splits["train"]
+    counts = [np.array(list(each.values())) for each in (summary.positives, summary.negatives)]
+    clips = clips_of(paper_records, imbalance.oversampling(*counts, index=1))
+    assert counts[0][1] / summary.windows < 0.3
+    assert (take(clips, 30)["coverage"][..., 1] > 0.5).mean() == pytest.approx(0.5, abs=0.04)
+
+
+def test_augmented_frames_keep_their_labels(default_records):
+    batch = take(clips_of(default_records), 4)
+    middle = batch["windows"][:, :, 1]
+    lit = middle[..., 24, 80] - middle[..., 48, 80] > 50
+    assert np.array_equal(lit, batch["coverage"][..., 1] > 0.5) and lit.any()
+
+
+def test_ignored_time_and_padding_are_not_known(tmp_path):
+    footage.write_game(tmp_path / "data/train/long.mp4", [("Top", 0, 1), ("Bottom", 1, 2), ("ignore:Top", 2, 4)], 4)
+    footage.write_game(tmp_path / "data/train/short.mp4", [], duration_s=1, seed=1)
+    footage.write_game(tmp_path / "data/val/other.mp4", [], duration_s=1, seed=2)
+    batch = take(clips_of(prepare(tmp_path / "data", tmp_path / "records")), 3)
+    assert np.array_equal(batch["known"][..., 0], batch["present"][..., 0]) and not batch["present"].all()
+    assert batch["known"][..., 1].sum(axis=1).max() <= 10 < batch["known"][..., 0].sum(axis=1).max()

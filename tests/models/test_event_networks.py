@@ -1,0 +1,117 @@
+import ast
+from pathlib import Path
+
+import keras
+import numpy as np
+import pytest
+import safetensors.numpy
+import tensorflow as tf
+
+from hockey_tf import models
+from hockey_tf.events import networks
+from hockey_tf.events.recipes import RECIPES
+from hockey_tf.models import losses, optimizers, resnet
+from hockey_tf.training import precision, weights
+
+
+def build(name, policy="float32", classes=2):
+    with precision.policy_scope(policy):
+        return networks.build(RECIPES[name], classes)
+
+
+def randomised(network):
+    """Layers that start at zero would hide what comes before them."""
+    rng = np.random.default_rng(0)
+    for variable in network.head.trainable_variables:
+        variable.assign(rng.normal(0, 0.1, variable.shape))
+    for name, variable in weights.by_name(network.models).items():
+        if name.startswith("pixels/"):
+            variable.assign([128.0])
+    return network
+
+
+def logits_of(network, windows):
+    features = network.encoder(windows)
+    return network.head({"features": features, "present": np.ones((*features.shape[:2], 1), np.float32)})
+
+
+def windows_for(name, steps):
+    return np.random.default_rng(1).uniform(0, 255, (1, steps, *RECIPES[name].windowing().shape)).astype(np.float32)
+
+
+def test_the_papers_network_has_about_980000_parameters():
+    assert build("events-paper", classes=11).encoder.count_params() == pytest.approx(980_000, rel=0.02)
+
+
+@pytest.mark.parametrize("name", RECIPES)
+def test_every_network_saves_loads_and_agrees_in_mixed_precision(name, tmp_path):
+    network, windows = randomised(build(name)), windows_for(name, 3)
+    weights.save(tmp_path / "weights.npz", weights.by_name(network.models))
+    expected = logits_of(network, windows).numpy()
+    assert expected.shape == (1, 3, 2)
+    for policy, tolerance in (("float32", 0), ("mixed_bfloat16", 0.1)):
+        loaded = build(name, policy)
+        weights.load(tmp_path / "weights.npz", weights.by_name(loaded.models))
+        found = logits_of(loaded, windows)
+        assert found.dtype == tf.float32 and np.abs(found - expected).max() <= tolerance
+
+
+def test_the_default_sees_only_its_stated_context_and_at_most_one_and_a_half_seconds_ahead():
+    network, windows = randomised(build("events")), windows_for("events", 48)
+    changed = windows.copy()
+    changed[0, 16] = 0
+    (moved,) = np.nonzero(np.abs(logits_of(network, changed) - logits_of(network, windows)).max(axis=(0, 2)) > 1e-6)
+    assert moved.min() == 16 - network.steps_after and 16 + 10 < moved.max() <= 16 + network.steps_before
+    windowing = RECIPES["events"].windowing()
+    assert (network.steps_after * windowing.stride_frames + windowing.read_frames / 2) / windowing.fps <= 1.5
+
+
+def test_a_padded_clip_scores_as_the_short_video_does():
+    head = randomised(build("events")).head
+    features = np.random.default_rng(2).normal(size=(1, 12, head.input["features"].shape[-1])).astype(np.float32)
+    present = (np.arange(12) < 5).astype(np.float32)[None, :, None]
+    padded, short = (head({"features": features[:, :n], "present": present[:, :n]}) for n in (12, 5))
+    assert np.allclose(padded[:, :5], short, atol=1e-5)
+
+
+def test_the_folded_grey_trunk_equals_resnet_as_pytorch_defines_it(backbone):
+    tensors = safetensors.numpy.load_file(backbone / "model.safetensors")
+
+    def conv_norm(x, convolution, norm, stride=1):
+        kernel = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0)
+        x = tf.nn.conv2d(x, kernel, stride, [[0, 0], [len(kernel) // 2] * 2, [len(kernel) // 2] * 2, [0, 0]])
+        statistics = (tensors[f"{norm}.{name}"] for name in ("running_mean", "running_var", "bias", "weight"))
+        return tf.nn.batch_normalization(x, *statistics, 1e-5)
+
+    grey = np.random.default_rng(0).uniform(0, 255, (1, 64, 96, 1)).astype(np.float32)
+    x = ((grey / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).astype(np.float32)
+    x = tf.nn.max_pool2d(tf.nn.relu(conv_norm(x, "conv1", "bn1", 2)), 3, 2, [[0, 0], [1, 1], [1, 1], [0, 0]])
+    for block in ("layer1.0", "layer1.1", "layer2.0", "layer2.1", "layer3.0", "layer3.1"):
+        stride = 2 if f"{block}.downsample.0.weight" in tensors else 1
+        y = tf.nn.relu(conv_norm(x, f"{block}.conv1", f"{block}.bn1", stride))
+        shortcut = conv_norm(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if stride == 2 else x
+        x = tf.nn.relu(conv_norm(y, f"{block}.conv2", f"{block}.bn2") + shortcut)
+
+    trunk = keras.Model(picture := keras.Input(grey.shape[1:]), resnet.apply_trunk(picture))
+    weights.assign(weights.by_name([trunk]), resnet.folded_weights(tensors), backbone)
+    assert np.abs(trunk(grey) - x).max() < 1e-4 * np.abs(x).max()
+
+
+def test_the_loss_weighs_positives_and_skips_what_is_unknown():
+    logits, targets = np.log([[[3.0, 3.0, 99.0]]]), np.array([[[1.0, 0.0, 0.0]]])
+    loss = losses.weighted_binary_crossentropy(logits, targets, np.array([[[1.0, 1.0, 0.0]]]), np.full(3, 2.0))
+    assert loss.numpy() == pytest.approx([(2 * -np.log(0.75) - np.log(0.25)) / 3])
+
+
+@pytest.mark.parametrize("shape", [(30, 8), (8, 30)])
+def test_orthogonalising_keeps_directions_and_evens_their_sizes(shape):
+    left, _, right = np.linalg.svd(np.random.default_rng(0).normal(size=shape), full_matrices=False)
+    result = optimizers.orthogonalised((left * np.geomspace(1, 50, 8) @ right).astype(np.float32)).numpy()
+    sizes = left.T @ result @ right.T
+    assert np.allclose(sizes, np.diag(np.diag(sizes)), atol=1e-3) and np.abs(np.diag(sizes) - 1).max() < 0.35
+
+
+def test_models_import_no_backend():
+    for path in Path(models.__file__).parent.glob("*.py"):
+        imports = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Import | ast.ImportFrom)]
+        assert not any("tensorflow" in ast.unparse(node) for node in imports), path

@@ -1,0 +1,62 @@
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import cv2
+import numpy as np
+import pytest
+
+from hockey_tf.events import analysis, held_out
+from hockey_tf.serving.predictors import LocalPredictor
+from hockey_tf.video import pictures
+from hockey_tf.video.reader import Video
+from hockey_tf.workflows.export import export
+
+
+def rgb_frames(path, predictor):
+    return np.stack([pictures.rgb(frame) for frame in Video(path).resampled(predictor.description["fps"])])[None]
+
+
+@pytest.mark.parametrize("fixture", ["run", "paper_run"])
+def test_records_analysis_and_every_signature_give_the_same_scores(fixture, request, data):
+    run, video = request.getfixturevalue(fixture), data / "test" / "e.mp4"
+    predictor = LocalPredictor.load(run / "export")
+    frames = rgb_frames(video, predictor)
+    served = predictor("serving_default", frames=frames)
+    assert np.ptp(served["scores"]) > 0.5
+    assert np.array_equal(served["active"], served["scores"] >= np.float32(predictor.description["thresholds"]))
+    encoded = [[cv2.imencode(".jpg", frame[..., ::-1])[1].tobytes() for frame in frames[0]]]
+    others = [
+        analysis.score_video(predictor, Video(video)).values,
+        held_out.load(run / "held_out", "test")[0].stretches[0].values,
+        predictor("jpeg", frames_bytes=np.array(encoded, object))["scores"][0],
+        predictor("serving_default", frames=frames.repeat(2, axis=2).repeat(3, axis=3))["scores"][0],
+    ]
+    for scores in others:
+        assert scores.shape == served["scores"][0].shape and np.abs(scores - served["scores"][0]).mean() < 0.01
+
+
+def test_a_request_cut_as_model_json_says_gives_the_whole_games_scores(run, data):
+    predictor = LocalPredictor.load(run / "export")
+    described, frames = predictor.description, rgb_frames(data / "test" / "e.mp4", predictor)
+    first_step, before = 3 * described["step_period"], described["steps_before"]
+    request = frames[:, first_step * described["stride_frames"] :][:, : described["window"]]
+    part, whole = (predictor("serving_default", frames=each)["scores"][0] for each in (request, frames))
+    exact = part[before : -described["steps_after"]]
+    assert len(exact) == described["step_period"]
+    assert np.allclose(exact, whole[first_step + before :][: len(exact)], atol=1e-5)
+
+
+def test_exports_are_numbered_and_load_in_a_graph_session(run, data, tmp_path):
+    assert [export(run, tmp_path / "served").name for _ in range(2)] == ["1", "2"]
+    model = tmp_path / "served" / "2"
+    predictor = LocalPredictor.load(model)
+    texts = predictor("metadata", request=np.array(["", ""]))["json"]
+    assert [json.loads(text) for text in texts] == [json.loads((model / "assets.extra/model.json").read_text())] * 2
+    np.save(tmp_path / "frames.npy", frames := rgb_frames(data / "test" / "e.mp4", predictor)[:, :100])
+    script = Path(__file__).with_name("graph_session.py")
+    subprocess.run([sys.executable, script, model, tmp_path / "frames.npy", tmp_path / "scores.npy"], check=True)
+    assert np.allclose(
+        np.load(tmp_path / "scores.npy"), predictor("serving_default", frames=frames)["scores"], atol=1e-4
+    )

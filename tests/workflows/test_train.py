@@ -1,0 +1,99 @@
+import json
+import shutil
+
+import huggingface_hub
+import numpy as np
+import pytest
+
+from hockey_tf import storage
+from hockey_tf.errors import InputError
+from hockey_tf.events import analysis, held_out
+from hockey_tf.serving.predictors import LocalPredictor
+from hockey_tf.training import trainer
+from hockey_tf.video import pictures
+from hockey_tf.video.reader import Video
+from hockey_tf.workflows.prepare import prepare
+from hockey_tf.workflows.train import train
+from tests import footage
+
+
+def settings_of(run):
+    recipe = storage.read_json(run / "run.json")["recipe"]
+    return {"recipe": recipe.pop("name"), **recipe}
+
+
+@pytest.mark.parametrize("fixture", ["run", "paper_run"])
+def test_a_run_learns_and_reports_its_test_split(fixture, request):
+    metrics = json.loads((request.getfixturevalue(fixture) / "metrics.json").read_text())
+    assert (metrics["split"], metrics["thresholds_fitted_on_split"]) == ("test", False)
+    assert min(figures["f1"] for figures in metrics["classes"].values()) > 0.85
+    assert (metrics["classes"]["Top"]["support_s"], metrics["classes"]["Top"]["support_events"]) == (5, 2)
+
+
+def test_the_papers_thresholds_are_half_the_best_validation_score_of_a_common_class(paper_run):
+    best = held_out.load(paper_run / "held_out", "val")[0].stretches[0].values.max(axis=0)
+    assert storage.read_json(paper_run / "model.json")["thresholds"] == pytest.approx(best / 2)
+
+
+def test_a_finished_run_is_kept_and_other_flags_or_labels_are_refused(run, data, tmp_path):
+    written = (run / "weights.npz").stat().st_mtime_ns
+    assert train(data, run, **settings_of(run))["split"] == "test"
+    with pytest.raises(InputError, match="--seed=0, not 1"):
+        train(data, run, **settings_of(run) | {"seed": 1})
+    changed = shutil.copytree(data, tmp_path / "data")
+    (changed / "train" / "a.csv").write_text("label,start,end\nTop,1,2\n")
+    with pytest.raises(InputError, match="other videos or labels"):
+        train(changed, run, **settings_of(run))
+    with pytest.raises(InputError, match="already holds other files"):
+        train(data, changed)
+    assert (run / "weights.npz").stat().st_mtime_ns == written and [p.name for p in (run / "export").iterdir()] == ["1"]
+
+
+def test_a_run_cut_short_ends_with_the_same_weights(run, data, tmp_path, monkeypatch):
+    save = trainer._Checkpoint.save
+
+    def save_then_stop(self, step):
+        save(self, step)
+        if step > 20:
+            raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(trainer._Checkpoint, "save", save_then_stop)
+        train(data, tmp_path, **settings_of(run))
+    train(data, tmp_path, **settings_of(run))
+    resumed, undisturbed = (storage.read_arrays(folder / "weights.npz") for folder in (tmp_path, run))
+    assert all(np.array_equal(resumed[name], array) for name, array in undisturbed.items())
+
+
+def test_the_ensemble_trains_from_records_and_exports_as_one_model(data, tmp_path):
+    prepare(data, tmp_path / "records", "events-paper")
+    with pytest.raises(InputError, match="these records are for events-paper"):
+        train(tmp_path / "records", tmp_path / "run", "events", backbone="none")
+    metrics = train(tmp_path / "records", tmp_path / "run", "events-ensemble", epochs=2, batch_size=8)
+    assert min(figures["f1"] for figures in metrics["classes"].values()) > 0.85
+    assert LocalPredictor.load(tmp_path / "run" / "export").description["thresholds"] == [0.5, 0.5]
+
+
+def test_an_adapted_model_keeps_a_known_class_by_name_and_stores_its_crop(run, tmp_path):
+    for seed, name in enumerate(["train/x", "val/y"], start=10):
+        footage.write_game(tmp_path / f"data/{name}.mp4", [("Top", 1, 3), ("Whistle", 4, 5)], seed=seed)
+    # With no learning, whatever it gets right has come from the earlier run, where Top was the second class.
+    metrics = train(tmp_path / "data", tmp_path / "run", init=run, epochs=1, learning_rate=0.0, crop=(8, 4, 144, 88))
+    assert list(metrics["classes"]) == ["Top", "Whistle"]
+    assert metrics["classes"]["Top"]["f1"] > 0.85 > metrics["classes"]["Whistle"]["f1"]
+    predictor, video = LocalPredictor.load(tmp_path / "run" / "export"), Video(tmp_path / "data/val/y.mp4")
+    frames = np.stack([pictures.rgb(frame) for frame in video.resampled(25)])[None]
+    served = predictor("serving_default", frames=frames)["scores"][0]
+    assert np.abs(served - analysis.score_video(predictor, video).values).mean() < 0.01
+    frames[:, ::2, :4], frames[:, ::2, :, 152:] = 255, 0
+    assert np.array_equal(predictor("serving_default", frames=frames)["scores"][0], served)
+
+
+def test_a_missing_backbone_is_one_message_before_any_work(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_OFFLINE", True)
+    monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
+    with pytest.raises(InputError, match=r"cannot be downloaded.*--backbone=none"):
+        train(data, tmp_path / "run")
+    with pytest.raises(InputError, match="no ResNet-18"):
+        train(data, tmp_path / "run", backbone=str(tmp_path))
+    assert not (tmp_path / "run").exists()
