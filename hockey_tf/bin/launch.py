@@ -60,7 +60,7 @@ def start_tensorflow() -> None:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
             tensorflow = importlib.import_module("tensorflow")
-            tensorflow.config.list_physical_devices()
+            tensorflow.zeros(1)  # The first operation finds the devices.
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)

@@ -20,7 +20,7 @@ _STEPS_A_REQUEST = 40
 def score_video(predictor: Predictor, video: Video) -> Scores:
     spec = ModelSpec.from_json(predictor.description)
     windowing, parts = spec.windowing, []
-    windows = windowing.windows(windowing.grey_frames(video, read_only=True))
+    windows = windowing.windows(windowing.grey_frames(video))
     with progress.bar(f"Analysing {video.path.name}", total=video.stated_duration_s) as bar:
         for part in stream_scores(predictor, windows):
             parts.append(part)

@@ -28,7 +28,6 @@ class EventsRecipe(Recipe):
     fps: int = 25
     window_frames: int = 5
     stride_frames: int = 5
-    read_frames: int = 5
     record_steps: int = 40
     clip_steps: int = 10
     most_epochs: int = 40
@@ -67,7 +66,7 @@ class EventsRecipe(Recipe):
 
     def windowing(self, crop: Crop = WHOLE_PICTURE) -> Windowing:
         return Windowing(
-            self.fps, self.width, self.height, self.window_frames, self.stride_frames, self.read_frames, crop
+            self.fps, self.width, self.height, self.window_frames, self.stride_frames, crop
         )
 
     def epochs_for(self, windows_an_epoch: int) -> int:
@@ -82,16 +81,13 @@ _PAPER = EventsRecipe(
     height=68,
     window_frames=15,
     stride_frames=10,
-    read_frames=15,
     record_steps=1,
     clip_steps=1,
     batch_size=16,
     learning_rate=1e-3,
-    budget=30_000,
+    budget=24_000,
     most_epochs=20,
     backbone=NO_BACKBONE,
-    augment=False,
-    flip=False,
     class_weights=True,
     thresholds="softened",
     near_events=0.0,

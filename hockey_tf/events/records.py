@@ -1,6 +1,7 @@
 """The layout of one record: a clip of grey frames with a label for each frame and class."""
 
 import contextlib
+import functools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,10 +14,12 @@ from hockey_tf.events.windows import Windowing
 
 ABSENT, PRESENT, IGNORED = 0, 1, 2
 _JPEG_QUALITY = 90
+# A few frames to a JPEG spread the cost of a call to the decoder, and still let a clip skip most of its record.
+_FRAMES_A_JPEG = 5
 _FEATURES = {
     "game": tf.io.FixedLenFeature([], tf.string),
     "first_frame": tf.io.FixedLenFeature([], tf.int64),
-    "frames": tf.io.FixedLenFeature([], tf.string),
+    "frames": tf.io.FixedLenSequenceFeature([], tf.string, allow_missing=True),
     "labels": tf.io.FixedLenFeature([], tf.string),
 }
 Record = dict[str, tf.Tensor]
@@ -24,15 +27,17 @@ Record = dict[str, tf.Tensor]
 
 def serialise(game: str, first_frame: int, frames: np.ndarray, labels: np.ndarray) -> bytes:
     """`frames` is uint8 (frames, height, width); `labels` is uint8 (frames, classes)."""
-    # One tall JPEG decodes far quicker than many small ones. Padding starts each frame on a block
-    # boundary, so that a still picture is coded alike in every frame and shows no false motion.
-    padded = np.pad(frames, [(0, 0), (0, _padded(frames.shape[1]) - frames.shape[1]), (0, 0)], mode="edge")
-    jpeg = cv2.imencode(".jpg", padded.reshape(-1, frames.shape[2]), [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1]
+    # Frames are stacked top to bottom. Padding starts each on a block boundary, so that a still picture
+    # is coded alike in every frame and shows no false motion.
+    count, height, width = frames.shape
+    padded = np.pad(frames, [(0, -count % _FRAMES_A_JPEG), (0, _padded(height) - height), (0, 0)], mode="edge")
+    stacks = padded.reshape(-1, _FRAMES_A_JPEG * _padded(height), width)
+    jpegs = [cv2.imencode(".jpg", stack, [cv2.IMWRITE_JPEG_QUALITY, _JPEG_QUALITY])[1].tobytes() for stack in stacks]
     example = tf.train.Example()
     feature = example.features.feature
     feature["first_frame"].int64_list.value.append(first_frame)
-    for name, content in (("game", game.encode()), ("frames", jpeg.tobytes()), ("labels", labels.tobytes())):
-        feature[name].bytes_list.value.append(content)
+    for name, content in (("game", [game.encode()]), ("frames", jpegs), ("labels", [labels.tobytes()])):
+        feature[name].bytes_list.value.extend(content)
     return example.SerializeToString(deterministic=True)
 
 
@@ -51,14 +56,14 @@ def window_starts(record: Record, windowing: Windowing) -> tf.Tensor:
 
 
 def decode_windows(record: Record, starts: tf.Tensor, windowing: Windowing) -> tf.Tensor:
-    """What the model reads of the windows that begin at the rising frames `starts`: uint8 (steps, *shape)."""
-    rows, count = _padded(windowing.height), starts[-1] + windowing.window_frames - starts[0]
-    tall = tf.io.decode_and_crop_jpeg(
-        record["frames"], [starts[0] * rows, 0, count * rows, windowing.width], channels=1
-    )
-    frames = tf.reshape(tall, [count, rows, windowing.width])
-    windows = tf.gather(frames, (starts - starts[0])[:, None] + list(windowing.read))[:, :, : windowing.height]
-    return tf.ensure_shape(windows, [None, *windowing.shape])
+    """The windows that begin at the frames `starts`: uint8 (steps, *windowing.shape)."""
+    wanted = tf.reshape(starts[:, None] + tf.range(windowing.window_frames), [-1])
+    needed, position = tf.unique(wanted // _FRAMES_A_JPEG)
+    decode = functools.partial(tf.io.decode_jpeg, channels=1)
+    stacks = tf.map_fn(decode, tf.gather(record["frames"], needed), fn_output_signature=tf.uint8)
+    frames = tf.reshape(stacks, [-1, _padded(windowing.height), windowing.width])[:, : windowing.height]
+    windows = tf.gather(frames, position * _FRAMES_A_JPEG + wanted % _FRAMES_A_JPEG)
+    return tf.reshape(windows, [-1, *windowing.shape])
 
 
 def window_labels(record: Record, starts: tf.Tensor, windowing: Windowing) -> tuple[tf.Tensor, tf.Tensor]:

@@ -49,14 +49,12 @@ def _signature(**inputs: tuple[Any, tf.DType]) -> Callable[[Callable[..., Output
 
 
 def _windows(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor], windowing: Windowing) -> tf.Tensor:
-    """From (batch, time, ...) to uint8 (batch, steps, *windowing.shape). Only frames that are read get scaled."""
+    """From (batch, time, ...) to uint8 (batch, steps, *windowing.shape). Too few frames repeat the last."""
     batch, time = tf.shape(frames)[0], tf.shape(frames)[1]
+    grey = to_grey(tf.reshape(frames, tf.concat([[-1], tf.shape(frames)[2:]], axis=0)))
+    grey = tf.reshape(grey, [batch, time, windowing.height, windowing.width])
     starts = tf.range(tf.maximum(windowing.steps_in(time), 1)) * windowing.stride_frames
-    read, position = tf.unique(tf.reshape(tf.minimum(starts[:, None] + list(windowing.read), time - 1), [-1]))
-    picked = tf.gather(frames, read, axis=1)
-    grey = to_grey(tf.reshape(picked, tf.concat([[-1], tf.shape(picked)[2:]], axis=0)))
-    grey = tf.reshape(grey, [batch, -1, windowing.height, windowing.width])
-    return tf.gather(grey, tf.reshape(position, [-1, windowing.read_frames]), axis=1)
+    return tf.gather(grey, tf.minimum(starts[:, None] + tf.range(windowing.window_frames), time - 1), axis=1)
 
 
 def _small_grey(pictures: tf.Tensor, windowing: Windowing) -> tf.Tensor:

@@ -16,14 +16,13 @@ Item = TypeVar("Item")
 
 @dataclasses.dataclass(frozen=True)
 class Windowing:
-    """Step i covers `window_frames` frames from frame `i * stride_frames`, and reads the middle `read_frames`."""
+    """Step i covers `window_frames` frames from frame `i * stride_frames`."""
 
     fps: int
     width: int
     height: int
     window_frames: int
     stride_frames: int
-    read_frames: int
     crop: pictures.Crop = pictures.WHOLE_PICTURE
 
     @classmethod
@@ -31,14 +30,8 @@ class Windowing:
         return dataclasses.replace(cls(**fields), crop=tuple(fields["crop"]))
 
     @property
-    def read(self) -> range:
-        """The frames of a window that the model sees."""
-        margin = (self.window_frames - self.read_frames) // 2
-        return range(margin, margin + self.read_frames)
-
-    @property
     def shape(self) -> tuple[int, int, int]:
-        return self.read_frames, self.height, self.width
+        return self.window_frames, self.height, self.width
 
     def steps_in(self, frames: Any) -> Any:
         """How many whole windows fit. `frames` may be a number or a tensor."""
@@ -55,21 +48,16 @@ class Windowing:
         windows = np.lib.stride_tricks.sliding_window_view(by_frame, self.window_frames, axis=0)
         return windows[:: self.stride_frames].mean(axis=-1)
 
-    def grey_frames(self, video: Video, read_only: bool = False) -> Iterator[np.ndarray]:
-        """Yields the video at `fps`. With `read_only`, frames that no window reads repeat the one before."""
-        wanted = {offset % self.stride_frames for offset in self.read}
+    def grey_frames(self, video: Video) -> Iterator[np.ndarray]:
+        """Yields the video at `fps`, cropped and scaled."""
         scaled_from, grey = None, np.empty(0)
-        for index, frame in enumerate(video.resampled(self.fps)):
-            # A video shorter than a window is padded with its last frame, so the first window is scaled whole.
-            needed = not read_only or index < self.window_frames or index % self.stride_frames in wanted
-            if needed and frame is not scaled_from:
+        for frame in video.resampled(self.fps):
+            if frame is not scaled_from:
                 scaled_from, grey = frame, pictures.small_grey(frame, self.width, self.height, self.crop)
             yield grey
 
     def windows(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-        """Yields what the model reads at each step."""
-        for clip in self.clips(frames, steps=1):
-            yield np.stack([clip[offset] for offset in self.read])
+        return map(np.stack, self.clips(frames, steps=1))
 
     def clips(self, frames: Iterable[Item], steps: int) -> Iterator[list[Item]]:
         """Yields the frames of each run of `steps` windows. The last run may be shorter.

@@ -11,8 +11,8 @@ from hockey_tf.models.event_network import ByStep, EventNetwork, Standardise, he
 SCENE_PERIOD = 2
 SCENE_FEATURES = 2 * resnet.FEATURES
 
-# Filters and stride.
-_MOTION_CONVOLUTIONS = ((16, 2), (24, 2), (32, 2), (64, 2), (64, 1))
+# Filters, size and stride.
+_MOTION_CONVOLUTIONS = ((24, 5, 4), (32, 3, 2), (64, 3, 2), (64, 3, 1))
 _POOLED_CONVOLUTIONS = 3
 # Dilation, and how many steps ahead the layer looks.
 _TEMPORAL_CONVOLUTIONS = ((1, 1), (2, 2), (3, 3), (5, 0))
@@ -49,14 +49,14 @@ def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) ->
 def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
     """The spatial maximum lets a puck of a few pixels decide a step. The mean says how much is going on."""
     x, frames, pooled = Standardise(name="pixels")(windows), windows.shape[2], []
-    for number, (filters, stride) in enumerate(_MOTION_CONVOLUTIONS, start=1):
+    for number, (filters, size, stride) in enumerate(_MOTION_CONVOLUTIONS, start=1):
         options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"motion_conv{number}"}
         if number == 1:
-            x = _ChangeConv3D(filters, (frames, 3, 3), (frames, stride, stride), "same", **options)(
+            x = _ChangeConv3D(filters, (frames, size, size), (frames, stride, stride), "same", **options)(
                 layers.Reshape((-1, *windows.shape[3:], 1))(x)
             )
         else:
-            x = layers.Conv3D(filters, (1, 3, 3), (1, stride, stride), "same", **options)(x)
+            x = layers.Conv3D(filters, (1, size, size), (1, stride, stride), "same", **options)(x)
         if number > len(_MOTION_CONVOLUTIONS) - _POOLED_CONVOLUTIONS:
             pooled += [ops.max(x, axis=(2, 3)), ops.mean(x, axis=(2, 3))]
     return layers.Concatenate()(pooled)

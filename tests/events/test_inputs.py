@@ -55,7 +55,7 @@ def test_oversampling_balances_one_class(paper_records):
 
 def test_augmented_frames_keep_their_labels(default_records):
     batch = take(clips_of(default_records), 4)
-    middle = batch["windows"][:, :, 1]
+    middle = batch["windows"][:, :, 2]
     lit = middle[..., 24, 80] - middle[..., 48, 80] > 50
     assert np.array_equal(lit, batch["coverage"][..., 1] > 0.5) and lit.any()
 

@@ -4,8 +4,6 @@ from hypothesis import strategies as st
 
 from hockey_tf.events.recipes import RECIPES
 from hockey_tf.events.windows import Windowing
-from hockey_tf.video.reader import Video
-from tests import footage
 
 PAPER, DEFAULT = RECIPES["events-paper"].windowing(), RECIPES["events"].windowing()
 
@@ -15,8 +13,8 @@ def test_the_papers_windows_overlap_by_five_frames():
     assert PAPER.centres_s(2).tolist() == [7.5 / 30, 17.5 / 30]
 
 
-def test_the_default_reads_the_middle_three_of_each_five_frames():
-    assert [window.tolist() for window in DEFAULT.windows(np.arange(14))] == [[1, 2, 3], [6, 7, 8]]
+def test_the_defaults_windows_follow_one_another():
+    assert [window.tolist() for window in DEFAULT.windows(np.arange(14))] == [[0, 1, 2, 3, 4], [5, 6, 7, 8, 9]]
 
 
 def test_a_video_shorter_than_a_window_repeats_its_last_frame():
@@ -30,13 +28,7 @@ def test_coverage_is_the_share_of_a_windows_frames():
 @given(st.integers(1, 6), st.integers(0, 4), st.integers(1, 4), st.integers(10, 60))
 def test_clips_hold_every_whole_window_once(stride, overlap, steps, frames):
     size = stride + overlap
-    windowing = Windowing(25, 8, 8, size, stride, size)
+    windowing = Windowing(25, 8, 8, size, stride)
     found = [window.tolist() for clip in windowing.clips(range(frames), steps) for window in windowing.windows(clip)]
     assert found == [list(range(start, start + size)) for start in range(0, frames - size + 1, stride)]
     assert len(found) == windowing.steps_in(frames)
-
-
-def test_skipping_unread_frames_changes_no_window(tmp_path):
-    path = footage.write(tmp_path / "noise.mp4", footage.flash(np.arange(40) / 30), 30)
-    every, fewer = (list(DEFAULT.windows(DEFAULT.grey_frames(Video(path), flag))) for flag in (False, True))
-    assert len(every) == 6 and np.array_equal(every, fewer)

@@ -62,8 +62,9 @@ def test_the_default_sees_only_its_stated_context_and_at_most_one_and_a_half_sec
     changed[0, 16] = 0
     (moved,) = np.nonzero(np.abs(logits_of(network, changed) - logits_of(network, windows)).max(axis=(0, 2)) > 1e-6)
     assert moved.min() == 16 - network.steps_after and 16 + 10 < moved.max() <= 16 + network.steps_before
+    # An edge between two steps needs the later one too.
     windowing = RECIPES["events"].windowing()
-    assert (network.steps_after * windowing.stride_frames + windowing.read_frames / 2) / windowing.fps <= 1.5
+    assert ((network.steps_after + 1) * windowing.stride_frames + windowing.window_frames / 2) / windowing.fps <= 1.5
 
 
 def test_a_padded_clip_scores_as_the_short_video_does():
