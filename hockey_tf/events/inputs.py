@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf.events import records, scene_cache
+from hockey_tf.events import augmentation, records, scene_cache
 from hockey_tf.events.imbalance import Sampling
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.recipes import EventsRecipe
@@ -15,8 +15,6 @@ from hockey_tf.events.records import Record
 from hockey_tf.training import streams
 
 _SHUFFLE_BYTES = 256 * 2**20
-_SHIFT_SHARE = 0.06
-_LOG_GAIN, _BRIGHTNESS = 0.3, 25.0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -44,7 +42,11 @@ class Clips:
 
     def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         order = streams.Order(self.recipe.seed, self.recipe.batch_size, self.batches_an_epoch)
-        return order.batches(self._draws, self._example, first_step, context)
+        return order.batches(self._draws, self._example, first_step, context).map(self._finish).prefetch(2)
+
+    @property
+    def _augmented(self) -> bool:
+        return self.split == "train" and self.recipe.augment
 
     def _draws(self, seed: tf.Tensor) -> tf.data.Dataset:
         """One shuffled pass of records, each with an `anchor`: a step that its clip must hold."""
@@ -83,7 +85,7 @@ class Clips:
 
     def _example(self, record: Record, seed: tf.Tensor) -> dict[str, tf.Tensor]:
         windowing, steps, training = self.manifest.windowing, self.clip_steps, self.split == "train"
-        place, phase, mirror, *looks = tf.unstack(tf.random.stateless_uniform([7], seed))
+        place, phase, mirror, down, across, *draws = tf.unstack(tf.random.stateless_uniform([8], seed))
         last_start = records.frame_count(record) - windowing.window_frames
         first_step = record["anchor"] - tf.cast(place * steps, tf.int32)
         first_step = tf.clip_by_value(first_step, 0, tf.maximum(last_start // windowing.stride_frames + 1 - steps, 0))
@@ -94,20 +96,21 @@ class Clips:
         windows = records.decode_windows(record, starts, windowing)
         flipped = mirror < (0.5 if training and self.recipe.flip else 0.0)
         windows = tf.cond(flipped, lambda: tf.reverse(windows, [-1]), lambda: windows)
-        windows = _vary(windows, *looks) if training and self.recipe.augment else tf.cast(windows, tf.float32)
+        if self._augmented:
+            windows = augmentation.shifted(windows, down, across)
         coverage, known = records.window_labels(record, starts, windowing)
-        example = {"windows": windows, "present": present, "coverage": coverage, "known": known * present}
+        example = {
+            "windows": windows,
+            "present": present,
+            "coverage": coverage,
+            "known": known,
+            "draws": tf.stack(draws),
+        }
         if self.scenes is not None:
             example["scene"] = scene_cache.lookup(record["scene"], starts // windowing.stride_frames, flipped)
         return example
 
-
-def _vary(windows: tf.Tensor, down: tf.Tensor, across: tf.Tensor, gain: tf.Tensor, light: tf.Tensor) -> tf.Tensor:
-    """Shifts a clip and changes its light, by four draws from 0 to 1."""
-    sides = windows.shape[-2:]
-    shifts = [
-        tf.cast((2 * d - 1) * _SHIFT_SHARE * side, tf.int32) for d, side in zip((down, across), sides, strict=True)
-    ]
-    shifted = tf.cast(tf.roll(windows, shifts, [-2, -1]), tf.float32)
-    gain = tf.exp((2 * gain - 1) * _LOG_GAIN)
-    return shifted * gain + (160 * (1 - gain) + (2 * light - 1) * _BRIGHTNESS)
+    def _finish(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+        if self._augmented:
+            batch = augmentation.relit_and_blended(batch, self.recipe.blend)
+        return batch | {"windows": tf.cast(batch["windows"], tf.float32), "known": batch["known"] * batch["present"]}

@@ -21,6 +21,7 @@ class EventsRecipe(Recipe):
         clip_steps: Consecutive steps in a training example.
         most_epochs: The limit on epochs chosen by `budget`, for small data sets.
         near_events: The share of training clips drawn around an event, each class alike.
+        blend: The share of training clips through which another shows.
         soft_labels: A window's label is the share of it that a class fills, and not the majority's.
     """
 
@@ -30,18 +31,19 @@ class EventsRecipe(Recipe):
     stride_frames: int = 5
     record_steps: int = 40
     clip_steps: int = 10
-    most_epochs: int = 40
+    most_epochs: int = 30
     width: int = setting(160, "Width in pixels to which frames are scaled.", least=64)
     height: int = setting(96, "Height in pixels to which frames are scaled.", least=64)
     crop: tuple[float, ...] = setting((), "X,Y,WIDTH,HEIGHT of the ice, in pixels or as shares of the picture.")
     split: str = setting(
         "games", "What is dealt to the splits. windows is the paper's way, and leaks.", choices=("games", "windows")
     )
-    budget: int = setting(500_000, "About how many windows a network trains on, unless --epochs is given.", least=1)
+    budget: int = setting(400_000, "About how many windows a network trains on, unless --epochs is given.", least=1)
     backbone: str = setting(
-        "timm/resnet18.a1_in1k", "A timm ResNet-18: its Hugging Face name, a folder with model.safetensors, or none."
+        "timm/mobilenetv3_large_100.ra_in1k",
+        "A timm MobileNetV3-Large: its Hugging Face name, a folder with model.safetensors, or none.",
     )
-    augment: bool = setting(True, "Shift the training clips, and vary their light.")
+    augment: bool = setting(True, "Shift the training clips, vary their light and, in events, blend them.")
     flip: bool = setting(True, "Mirror half of the training clips. Turn it off if a class means left or right.")
     normalise: bool = setting(True, "Standardise pixels by the training set's mean and deviation.")
     class_weights: bool = setting(False, "Weigh rare classes up in the loss, by the paper's equation 1.")
@@ -51,6 +53,7 @@ class EventsRecipe(Recipe):
         choices=("fitted", "softened", "fixed"),
     )
     near_events: float = 0.5
+    blend: float = 0.7
     soft_labels: bool = True
     optimizer: str = "muon"
     weight_decay: float = 0.05
@@ -65,9 +68,7 @@ class EventsRecipe(Recipe):
             raise InputError("--split=windows: it is for events-paper and events-ensemble, which see one window.")
 
     def windowing(self, crop: Crop = WHOLE_PICTURE) -> Windowing:
-        return Windowing(
-            self.fps, self.width, self.height, self.window_frames, self.stride_frames, crop
-        )
+        return Windowing(self.fps, self.width, self.height, self.window_frames, self.stride_frames, crop)
 
     def epochs_for(self, windows_an_epoch: int) -> int:
         return self.epochs or min(self.most_epochs, math.ceil(self.budget / windows_an_epoch))
@@ -91,6 +92,7 @@ _PAPER = EventsRecipe(
     class_weights=True,
     thresholds="softened",
     near_events=0.0,
+    blend=0.0,
     soft_labels=False,
     optimizer="adam",
     weight_decay=0.0,

@@ -36,7 +36,7 @@ class StartingPoint:
     def find(cls, recipe: EventsRecipe, earlier: RunFolder | None) -> "StartingPoint":
         if earlier is None:
             return cls(
-                Path(recipe.backbone), {} if recipe.backbone == NO_BACKBONE else backbones.load_resnet(recipe.backbone)
+                Path(recipe.backbone), {} if recipe.backbone == NO_BACKBONE else backbones.load_trunk(recipe.backbone)
             )
         for name, value in inherited_settings(earlier).items():
             if getattr(recipe, name) != value:

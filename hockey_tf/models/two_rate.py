@@ -5,11 +5,11 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from hockey_tf.models import resnet
+from hockey_tf.models import mobilenet
 from hockey_tf.models.event_network import ByStep, EventNetwork, Standardise, head_inputs
 
 SCENE_PERIOD = 2
-SCENE_FEATURES = 2 * resnet.FEATURES
+SCENE_FEATURES = 2 * mobilenet.FEATURES
 
 # Filters, size and stride.
 _MOTION_CONVOLUTIONS = ((24, 5, 4), (32, 3, 2), (64, 3, 2), (64, 3, 1))
@@ -17,7 +17,8 @@ _POOLED_CONVOLUTIONS = 3
 # Dilation, and how many steps ahead the layer looks.
 _TEMPORAL_CONVOLUTIONS = ((1, 1), (2, 2), (3, 3), (5, 0))
 _UNITS = 96
-_PICTURE_GAIN, _CHANGE_GAIN = 0.15, 4.0
+_RARE_LOGIT = -2.0
+_PICTURE_GAIN, _CHANGE_GAIN = 0.25, 6.0
 
 
 def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) -> EventNetwork:
@@ -48,7 +49,9 @@ def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) ->
 
 def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
     """The spatial maximum lets a puck of a few pixels decide a step. The mean says how much is going on."""
-    x, frames, pooled = Standardise(name="pixels")(windows), windows.shape[2], []
+    # A square root lifts the contrast of dark things on dark ones, such as a puck on a jersey.
+    x = Standardise(name="pixels")(16 * ops.sqrt(ops.maximum(windows, 4.0)))
+    frames, pooled = windows.shape[2], []
     for number, (filters, size, stride) in enumerate(_MOTION_CONVOLUTIONS, start=1):
         options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"motion_conv{number}"}
         if number == 1:
@@ -64,8 +67,10 @@ def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
 
 def _scene_model(window_shape: tuple[int, int, int]) -> keras.Model:
     windows = keras.Input((None, *window_shape), name="windows")
-    maps = resnet.apply_trunk(ops.reshape(windows[:, :, window_shape[0] // 2], (-1, *window_shape[1:], 1)))
-    pooled = ops.sqrt(ops.concatenate([ops.mean(maps, axis=(1, 2)), ops.max(maps, axis=(1, 2))], axis=-1))
+    # A window's first, middle and last frames stand in for red, green and blue, so motion shows as colour.
+    frames = [windows[:, :, index] for index in (0, window_shape[0] // 2, window_shape[0] - 1)]
+    maps = mobilenet.apply_trunk(ops.reshape(ops.stack(frames, axis=-1), (-1, *window_shape[1:], 3)))
+    pooled = ops.concatenate([ops.mean(maps, axis=(1, 2)), ops.max(maps, axis=(1, 2))], axis=-1)
     return keras.Model(windows, ByStep()(pooled, windows), name="scene")
 
 
@@ -73,21 +78,30 @@ def _head_model(motion_features: int, features: int, classes: int) -> keras.Mode
     inputs = head_inputs(features)
     motion = layers.LayerNormalization(name="motion_norm")(inputs["features"][..., :motion_features])
     x = layers.Dense(_UNITS, name="motion_dense")(layers.Dropout(0.1)(motion))
+    output = {"units": classes, "kernel_initializer": "zeros", "dtype": "float32"}
+    direct = 0.0
     if features > motion_features:
         scene = Standardise(SCENE_FEATURES, name="scene_scale")(inputs["features"][..., motion_features:])
-        scene = layers.Dense(_UNITS, name="scene_dense")(layers.Dropout(0.3)(scene))
-        # Whole clips lose the trunk, so that the slower-learning motion branch has to carry them alone.
-        x = layers.Add()([x, layers.Dropout(0.3, noise_shape=(None, 1, 1))(scene)])
-    # Steps past the end of a clip are zeroed at each layer, which makes them the same as padding.
-    x = layers.Multiply()([layers.ReLU()(x), inputs["present"]])
+        scene = layers.Dropout(0.3)(scene)
+        # What the trunk alone can tell, a linear probe tells best.
+        direct = layers.Dense(use_bias=False, name="scene_logits", **output)(scene)
+        # Whole clips lose the trunk here, so that the slower-learning motion branch has to carry them.
+        scene = layers.Dropout(0.3, noise_shape=(None, 1, 1))(layers.Dense(_UNITS, name="scene_dense")(scene))
+        x = layers.Add()([x, scene])
+    x = _apply_temporal_convolutions(layers.ReLU()(x), inputs["present"])
+    logits = layers.Dense(bias_initializer=keras.initializers.Constant(_RARE_LOGIT), name="logits", **output)(x)
+    return keras.Model(inputs, logits + direct, name="head")
+
+
+def _apply_temporal_convolutions(x: keras.KerasTensor, present: keras.KerasTensor) -> keras.KerasTensor:
     for number, (dilation, ahead) in enumerate(_TEMPORAL_CONVOLUTIONS, start=1):
+        # Steps past the end of a clip are zeroed, which makes them the same as padding.
+        x = layers.Multiply()([x, present])
         y = layers.ZeroPadding1D((2 * dilation - ahead, ahead))(x)
         y = layers.Conv1D(_UNITS, 3, dilation_rate=dilation, activation="relu", name=f"temporal_conv{number}")(y)
         y = layers.Dense(_UNITS, kernel_initializer="zeros", name=f"temporal_dense{number}")(layers.Dropout(0.1)(y))
-        x = layers.Multiply()([layers.Add()([x, y]), inputs["present"]])
-    rare = keras.initializers.Constant(-2.0)
-    logits = layers.Dense(classes, kernel_initializer="zeros", bias_initializer=rare, dtype="float32", name="logits")(x)
-    return keras.Model(inputs, logits, name="head")
+        x = layers.Add()([x, y])
+    return x
 
 
 class _ChangeConv3D(layers.Conv3D):

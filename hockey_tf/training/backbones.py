@@ -8,18 +8,18 @@ import numpy as np
 import safetensors.numpy
 
 from hockey_tf.errors import InputError
-from hockey_tf.models import resnet
+from hockey_tf.models import mobilenet
 
 _FILE_NAME = "model.safetensors"
 
 
-def load_resnet(name: str) -> dict[str, np.ndarray]:
+def load_trunk(name: str) -> dict[str, np.ndarray]:
     """The trunk's weights by name, from a folder, a file or a Hugging Face repository."""
     path = Path(name) / _FILE_NAME if Path(name).is_dir() else Path(name)
     try:
-        return resnet.folded_weights(safetensors.numpy.load_file(path if Path(name).exists() else _download(name)))
+        return mobilenet.folded_weights(safetensors.numpy.load_file(path if Path(name).exists() else _download(name)))
     except (OSError, KeyError, ValueError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(f"--backbone={name}: it has no ResNet-18 in a {_FILE_NAME} ({error}).") from None
+        raise InputError(f"--backbone={name}: it has no MobileNetV3-Large in a {_FILE_NAME} ({error}).") from None
 
 
 def _download(repository: str) -> str:

@@ -40,14 +40,16 @@ class Order:
             return passes.take(self.batches_an_epoch * self.batch_size)
 
         elements = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(steps_done * self.batch_size)
-        own = elements.enumerate(first_step * self.batch_size).shard(
-            context.num_input_pipelines, context.input_pipeline_id
+        replica_batch = context.get_per_replica_batch_size(self.batch_size)
+        workers, own_replicas = context.num_input_pipelines, context.num_replicas_in_sync // context.num_input_pipelines
+        own = elements.enumerate(first_step * self.batch_size).filter(
+            lambda number, _: number // (replica_batch * own_replicas) % workers == context.input_pipeline_id
         )
         examples = own.map(
             lambda number, element: make_example(element, tf.random.fold_in(example_seed, number)),
             num_parallel_calls=tf.data.AUTOTUNE,
         )
-        return examples.batch(context.get_per_replica_batch_size(self.batch_size), drop_remainder=True).prefetch(2)
+        return examples.batch(replica_batch, drop_remainder=True)
 
 
 def shuffled(dataset: tf.data.Dataset, held: int, seed: tf.Tensor) -> tf.data.Dataset:

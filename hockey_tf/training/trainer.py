@@ -81,7 +81,7 @@ class Trainer:
                 loss = float(train_step(next(batches)))
                 if not math.isfinite(loss):
                     raise InputError(
-                        f"{self._run.path}: the loss is {loss} at step {step}. Train a new run with a lower --learning_rate."
+                        f"{self._run.path}: the loss is {loss} at step {step}. Start anew with a lower --learning_rate."
                     )
                 epoch, step_in_epoch = divmod(step, job.steps_an_epoch)
                 if step % _LOG_EVERY_STEPS == 0 or step_in_epoch == 0:

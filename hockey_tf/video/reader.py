@@ -85,8 +85,9 @@ class Video:
             stream.thread_type = "AUTO"
             packets = stream.container.demux(stream)  # type: ignore[attr-defined]
             try:
-                for packet in packets:
-                    # Timestamps keep later frames in place, so one bad packet need not cost the game.
+                # Timestamps keep later frames in place, so one bad packet need not cost the game. One that
+                # is known to be bad stays out, since a threaded decoder would lose its neighbours with it.
+                for packet in (packet for packet in packets if not packet.is_corrupt):
                     with contextlib.suppress(av.InvalidDataError):
                         yield from packet.decode()
             except av.FFmpegError as error:

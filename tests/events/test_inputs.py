@@ -33,9 +33,9 @@ def default_records(data, tmp_path_factory):
 def test_batches_follow_from_the_seed_and_the_step(default_records):
     clips = clips_of(default_records, batch_size=4)
     whole = take(clips, 8)["windows"]
-    assert clips.batches_an_epoch == 3
-    assert np.array_equal(take(clips, 4, first_step=4)["windows"], whole[16:])
-    assert not np.array_equal(whole[:12], whole[12:24])
+    assert clips.batches_an_epoch == 5
+    assert np.array_equal(take(clips, 2, first_step=6)["windows"], whole[24:])
+    assert not np.array_equal(whole[:12], whole[20:])
     assert not np.array_equal(take(clips_of(default_records, batch_size=4, seed=1), 8)["windows"], whole)
 
 
@@ -54,7 +54,7 @@ def test_oversampling_balances_one_class(paper_records):
 
 
 def test_augmented_frames_keep_their_labels(default_records):
-    batch = take(clips_of(default_records), 4)
+    batch = take(clips_of(default_records, blend=0.0), 4)
     middle = batch["windows"][:, :, 2]
     lit = middle[..., 24, 80] - middle[..., 48, 80] > 50
     assert np.array_equal(lit, batch["coverage"][..., 1] > 0.5) and lit.any()
@@ -64,6 +64,6 @@ def test_ignored_time_and_padding_are_not_known(tmp_path):
     footage.write_game(tmp_path / "data/train/long.mp4", [("Top", 0, 1), ("Bottom", 1, 2), ("ignore:Top", 2, 4)], 4)
     footage.write_game(tmp_path / "data/train/short.mp4", [], duration_s=1, seed=1)
     footage.write_game(tmp_path / "data/val/other.mp4", [], duration_s=1, seed=2)
-    batch = take(clips_of(prepare(tmp_path / "data", tmp_path / "records")), 3)
+    batch = take(clips_of(prepare(tmp_path / "data", tmp_path / "records"), blend=0.0), 3)
     assert np.array_equal(batch["known"][..., 0], batch["present"][..., 0]) and not batch["present"].all()
     assert batch["known"][..., 1].sum(axis=1).max() <= 10 < batch["known"][..., 0].sum(axis=1).max()

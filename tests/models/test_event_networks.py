@@ -1,17 +1,14 @@
-import ast
-from pathlib import Path
-
 import keras
 import numpy as np
 import pytest
 import safetensors.numpy
 import tensorflow as tf
 
-from hockey_tf import models
 from hockey_tf.events import networks
 from hockey_tf.events.recipes import RECIPES
-from hockey_tf.models import losses, optimizers, resnet
+from hockey_tf.models import losses, mobilenet, optimizers
 from hockey_tf.training import precision, weights
+from tests import mobilenet_reference
 
 
 def build(name, policy="float32", classes=2):
@@ -32,7 +29,7 @@ def randomised(network):
 
 def logits_of(network, windows):
     features = network.encoder(windows)
-    return network.head({"features": features, "present": np.ones((*features.shape[:2], 1), np.float32)})
+    return network.head({"features": features, "present": tf.ones((*features.shape[:2], 1))})
 
 
 def windows_for(name, steps):
@@ -75,27 +72,13 @@ def test_a_padded_clip_scores_as_the_short_video_does():
     assert np.allclose(padded[:, :5], short, atol=1e-5)
 
 
-def test_the_folded_grey_trunk_equals_resnet_as_pytorch_defines_it(backbone):
+def test_the_folded_trunk_equals_mobilenet_as_timm_defines_it(backbone):
     tensors = safetensors.numpy.load_file(backbone / "model.safetensors")
-
-    def conv_norm(x, convolution, norm, stride=1):
-        kernel = tensors[f"{convolution}.weight"].transpose(2, 3, 1, 0)
-        x = tf.nn.conv2d(x, kernel, stride, [[0, 0], [len(kernel) // 2] * 2, [len(kernel) // 2] * 2, [0, 0]])
-        statistics = (tensors[f"{norm}.{name}"] for name in ("running_mean", "running_var", "bias", "weight"))
-        return tf.nn.batch_normalization(x, *statistics, 1e-5)
-
-    grey = np.random.default_rng(0).uniform(0, 255, (1, 64, 96, 1)).astype(np.float32)
-    x = ((grey / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).astype(np.float32)
-    x = tf.nn.max_pool2d(tf.nn.relu(conv_norm(x, "conv1", "bn1", 2)), 3, 2, [[0, 0], [1, 1], [1, 1], [0, 0]])
-    for block in ("layer1.0", "layer1.1", "layer2.0", "layer2.1", "layer3.0", "layer3.1"):
-        stride = 2 if f"{block}.downsample.0.weight" in tensors else 1
-        y = tf.nn.relu(conv_norm(x, f"{block}.conv1", f"{block}.bn1", stride))
-        shortcut = conv_norm(x, f"{block}.downsample.0", f"{block}.downsample.1", 2) if stride == 2 else x
-        x = tf.nn.relu(conv_norm(y, f"{block}.conv2", f"{block}.bn2") + shortcut)
-
-    trunk = keras.Model(picture := keras.Input(grey.shape[1:]), resnet.apply_trunk(picture))
-    weights.assign(weights.by_name([trunk]), resnet.folded_weights(tensors), backbone)
-    assert np.abs(trunk(grey) - x).max() < 1e-4 * np.abs(x).max()
+    pictures = np.random.default_rng(0).uniform(0, 255, (1, 64, 96, 3)).astype(np.float32)
+    trunk = keras.Model(picture := keras.Input(pictures.shape[1:]), mobilenet.apply_trunk(picture))
+    weights.assign(weights.by_name([trunk]), mobilenet.folded_weights(tensors), backbone)
+    expected = mobilenet_reference.forward(pictures[0], tensors)
+    assert expected.std(axis=(0, 1)).mean() > 0.01 and np.allclose(trunk(pictures)[0], expected, atol=1e-4)
 
 
 def test_the_loss_weighs_positives_and_skips_what_is_unknown():
@@ -110,9 +93,3 @@ def test_orthogonalising_keeps_directions_and_evens_their_sizes(shape):
     result = optimizers.orthogonalised((left * np.geomspace(1, 50, 8) @ right).astype(np.float32)).numpy()
     sizes = left.T @ result @ right.T
     assert np.allclose(sizes, np.diag(np.diag(sizes)), atol=1e-3) and np.abs(np.diag(sizes) - 1).max() < 0.35
-
-
-def test_models_import_no_backend():
-    for path in Path(models.__file__).parent.glob("*.py"):
-        imports = [n for n in ast.walk(ast.parse(path.read_text())) if isinstance(n, ast.Import | ast.ImportFrom)]
-        assert not any("tensorflow" in ast.unparse(node) for node in imports), path

@@ -67,7 +67,12 @@ def test_a_bad_file_is_refused(tmp_path, content, cause):
 
 @pytest.mark.parametrize(
     ("rows", "last_start_s"),
-    [("a;1,5;2\na;1.300;1.305", 1300), ("a;1.5;2\na;1,300;1,305", 1300), ("a;1,300;1,305", 1.3), ("a;1.300;1.305", 1.3)],
+    [
+        ("a;1,5;2\na;1.300;1.305", 1300),
+        ("a;1.5;2\na;1,300;1,305", 1300),
+        ("a;1,300;1,305", 1.3),
+        ("a;1.300;1.305", 1.3),
+    ],
 )
 def test_a_files_other_times_tell_thousands_from_decimals(tmp_path, rows, last_start_s):
     assert read(tmp_path, f"label;start;end\n{rows}").events[-1].start_s == last_start_s

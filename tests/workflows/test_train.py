@@ -94,6 +94,6 @@ def test_a_missing_backbone_is_one_message_before_any_work(data, tmp_path, monke
     monkeypatch.setattr(huggingface_hub.constants, "HF_HUB_CACHE", str(tmp_path / "cache"))
     with pytest.raises(InputError, match=r"cannot be downloaded.*--backbone=none"):
         train(data, tmp_path / "run")
-    with pytest.raises(InputError, match="no ResNet-18"):
+    with pytest.raises(InputError, match="no MobileNetV3"):
         train(data, tmp_path / "run", backbone=str(tmp_path))
     assert not (tmp_path / "run").exists()
