@@ -10,6 +10,7 @@ from hockey_tf import progress, storage
 from hockey_tf.errors import InputError
 from hockey_tf.timeline import class_list, csv_format, frame_strings
 from hockey_tf.timeline.events import MAX_CLASSES, Event, Timeline, class_key, commonest_spellings
+from hockey_tf.training.run_folder import RunFolder
 from hockey_tf.video.reader import MAX_DURATION_S, VIDEO_SUFFIXES, Video
 
 SPLITS = ("train", "val", "test")
@@ -97,17 +98,28 @@ def _listed_classes(folders: Sequence[Path]) -> tuple[str, ...] | None:
     return lists[0] if lists else None
 
 
-def _find_videos(folder: Path, split: str | None) -> Iterator[tuple[Path, str | None, str | None]]:
-    """Yields each video, its split, and the class of its folder. Labels beside videos mean a folder of games."""
-    for subfolder in (folder, *(entry for entry in storage.visible(folder) if entry.is_dir())):
-        videos = _videos_in(subfolder)
-        stems = {video.stem for video in videos} | {Path(_SHARED_LABELS).stem}
-        labelled = any(
-            entry.stem in stems and entry.suffix.lower() in _LabelReader.SUFFIXES
-            for entry in storage.visible(subfolder)
-        )
-        for video in videos:
-            yield video, split, None if subfolder == folder or labelled else " ".join(subfolder.name.split())
+def _find_videos(top: Path, split: str | None) -> Iterator[tuple[Path, str | None, str | None]]:
+    """Yields each video, its split, and the class of its folder. Folders are classes only if no video has labels."""
+    videos = {folder: _videos_in(folder) for folder in _walk(top)}
+    has_games = bool(videos[top]) or any(_has_labels(folder, own) for folder, own in videos.items() if own)
+    for folder, own in videos.items():
+        for video in own:
+            yield video, split, None if has_games else " ".join(folder.relative_to(top).parts[0].split())
+
+
+def _walk(folder: Path) -> Iterator[Path]:
+    """The folder and all below it, but for any runs that are kept there."""
+    yield folder
+    for entry in storage.visible(folder):
+        if entry.is_dir() and not RunFolder(entry).is_started:
+            yield from _walk(entry)
+
+
+def _has_labels(folder: Path, videos: Sequence[Path]) -> bool:
+    stems = {video.stem for video in videos} | {Path(_SHARED_LABELS).stem}
+    return any(
+        entry.stem in stems and entry.suffix.lower() in _LabelReader.SUFFIXES for entry in storage.visible(folder)
+    )
 
 
 def _read_game(root: Path, reader: "_LabelReader", path: Path, split: str | None, clip_class: str | None) -> Game:

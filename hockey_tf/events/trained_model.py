@@ -12,11 +12,12 @@ from hockey_tf.events.held_out import ScoredGame
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.events.recipes import RECIPES
+from hockey_tf.models.policies import policy_scope
 from hockey_tf.serving import export
 from hockey_tf.serving.predictors import LocalPredictor
 from hockey_tf.timeline import calibration
 from hockey_tf.timeline.scores import EventRule
-from hockey_tf.training import precision, weights
+from hockey_tf.training import weights
 from hockey_tf.training.run_folder import RunFolder
 
 
@@ -35,7 +36,7 @@ class TrainedModel:
     def __init__(self, run: RunFolder) -> None:
         self._run, description = run, run.description()
         self._recipe = RECIPES[description["recipe"]["name"]].override(description["recipe"])
-        with precision.policy_scope("float32"):
+        with policy_scope("float32"):
             self._network = networks.build(self._recipe, len(description["classes"]))
         weights.load(run.weights, weights.by_name(self._network.models))
 

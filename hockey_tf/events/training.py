@@ -1,5 +1,6 @@
 """Gives the trainer the events task's networks, inputs and loss."""
 
+import dataclasses
 import functools
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -8,12 +9,12 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf.events import imbalance, networks, records, scene_cache
+from hockey_tf.events import imbalance, networks, records, scene_cache, trunk_share
 from hockey_tf.events.inputs import Clips
 from hockey_tf.events.manifest import Manifest, SplitSummary
 from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.starting_point import StartingPoint
-from hockey_tf.models import losses, optimizers
+from hockey_tf.models import losses, optimizers, two_rate
 from hockey_tf.models.event_network import EventNetwork
 from hockey_tf.training import trainer, weights
 from hockey_tf.training.run_folder import RunFolder
@@ -35,8 +36,13 @@ def train(run: RunFolder, recipe: EventsRecipe, manifest: Manifest, start: Start
         # An adapted model keeps the scales that its weights were learnt for.
         if not start.classes:
             _fit_scales(variables, recipe, manifest.splits["train"], run.cache)
-        for job in _jobs(network, recipe, manifest, None if network.scene is None else run.cache):
+        scenes = None if network.scene is None else run.cache
+        evenly = imbalance.near_events(_counts(manifest.splits["val"])[0], manifest.splits["val"].windows, share=0.0)
+        validation = Clips(manifest, "val", recipe, evenly, scenes)
+        for job in _jobs(network, validation):
             coach.fit(job)
+        if network.scene is not None:
+            variables[two_rate.TRUNK_SHARE].assign(trunk_share.fit(network.learners[0], validation))
     weights.save(run.weights, variables)
 
 
@@ -56,20 +62,16 @@ def _fit_scales(
         variables[f"{layer}/deviation"].assign(np.atleast_1d(deviation))
 
 
-def _jobs(
-    network: EventNetwork, recipe: EventsRecipe, manifest: Manifest, scenes: Path | None
-) -> Iterator[trainer.Job]:
-    summary, held_out = manifest.splits["train"], manifest.splits["val"]
+def _jobs(network: EventNetwork, validation: Clips) -> Iterator[trainer.Job]:
+    recipe, summary = validation.recipe, validation.manifest.splits["train"]
     positives, negatives = _counts(summary)
     class_weights = paper_weights(summary) if recipe.class_weights else np.ones(len(positives))
-    evenly = imbalance.near_events(positives, held_out.windows, share=0.0)
-    validation = Clips(manifest, "val", recipe, evenly, scenes)
     for index, learner in enumerate(network.learners):
         if recipe.network == "ensemble":
             own, sampling = slice(index, index + 1), imbalance.oversampling(positives, negatives, index)
         else:
             own, sampling = slice(None), imbalance.near_events(positives, summary.windows, recipe.near_events)
-        clips = Clips(manifest, "train", recipe, sampling, scenes)
+        clips = dataclasses.replace(validation, split="train", sampling=sampling)
         yield trainer.Job(
             name=learner.name,
             model=learner,
@@ -83,11 +85,12 @@ def _jobs(
         )
 
 
-def _loss(own: slice, class_weights: np.ndarray, soft: bool, batch: trainer.Batch, logits: tf.Tensor) -> tf.Tensor:
+def _loss(own: slice, class_weights: np.ndarray, soft: bool, batch: trainer.Batch, verdicts: tf.Tensor) -> tf.Tensor:
     """A window's label is the share of it that a class fills, or else the paper's majority rule."""
     coverage = batch["coverage"][..., own]
     targets = coverage if soft else tf.cast(coverage > 0.5, tf.float32)
-    return losses.weighted_binary_crossentropy(logits, targets, batch["known"][..., own], class_weights)
+    by_verdict = losses.weighted_binary_crossentropy(verdicts, targets, batch["known"][..., own], class_weights)
+    return tf.reduce_mean(by_verdict, axis=0)
 
 
 def _counts(summary: SplitSummary) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,8 @@ class EventNetwork:
     Attributes:
         encoder: From windows (batch, steps, frames, height, width), 0 to 255, to (batch, steps, features).
         head: From `features` and `present` (batch, steps, 1) to float32 logits (batch, steps, classes).
-        learners: Each is trained alone. Their logits, side by side, are those of `head`.
+        learners: Each is trained alone, and gives logits (verdicts, batch, steps, classes). Each verdict has
+            its own loss.
         steps_before: How many earlier steps a step's score depends on.
         steps_after: How many later ones.
         step_period: The encoder's input must start on a multiple of this many steps.

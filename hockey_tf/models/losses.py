@@ -9,10 +9,10 @@ def weighted_binary_crossentropy(logits: Any, targets: Any, known: Any, positive
     """Binary cross-entropy with each class's positive term weighted, and unknown labels left out.
 
     Args:
-        logits: (batch, steps, classes).
-        targets: The same shape, from 0 to 1.
+        logits: (..., batch, steps, classes).
+        targets: (batch, steps, classes), from 0 to 1.
         known: The same shape, 0 where nobody has labelled.
         positive_weights: (classes,).
     """
     losses = positive_weights * targets * ops.softplus(-logits) + (1 - targets) * ops.softplus(logits)
-    return ops.mean(losses * known, axis=(1, 2))
+    return ops.mean(losses * known, axis=(-2, -1))

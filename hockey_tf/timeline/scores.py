@@ -54,6 +54,8 @@ class Scores:
         """Each event's confidence is its mean score."""
         events = []
         for index, (name, rule) in enumerate(zip(self.classes, rules, strict=True)):
+            # A clip may be shorter than the shortest event, and still be all of one.
+            rule = dataclasses.replace(rule, min_duration_s=min(rule.min_duration_s, self.end_s - self.start_s - 1e-6))
             spans = intervals.merge(rule.tidy(spans_above(self.curve(index), rule.threshold)).round(3))
             firsts, lasts = np.searchsorted(self.times_s, spans.T + np.array([[-1e-3], [1e-3]]))
             for (start_s, end_s), first, last in zip(spans.tolist(), firsts, lasts, strict=True):

@@ -1,10 +1,7 @@
 """Chooses the arithmetic for training."""
 
-import contextlib
-from collections.abc import Iterator
 from pathlib import Path
 
-import keras
 import tensorflow as tf
 
 _BFLOAT16_CPU_FLAGS = {"avx512_bf16", "amx_bf16"}
@@ -27,14 +24,3 @@ def gpu_policy(compute_capability: tuple[int, int]) -> str:
 
 def cpu_policy(cpu_info: str) -> str:
     return "mixed_bfloat16" if _BFLOAT16_CPU_FLAGS & set(cpu_info.split()) else "float32"
-
-
-@contextlib.contextmanager
-def policy_scope(policy: str) -> Iterator[None]:
-    """Layers made inside compute by this policy."""
-    before = keras.config.dtype_policy()
-    keras.config.set_dtype_policy(policy)
-    try:
-        yield
-    finally:
-        keras.config.set_dtype_policy(before)

@@ -11,6 +11,7 @@ import tensorflow as tf
 
 from hockey_tf import progress
 from hockey_tf.errors import InputError
+from hockey_tf.models.policies import policy_scope
 from hockey_tf.settings import Recipe
 from hockey_tf.training import precision, weights
 from hockey_tf.training.run_folder import RunFolder
@@ -55,7 +56,7 @@ class Trainer:
     def scope(self) -> Iterator[None]:
         """Models are built inside this, which gives them their devices, precision and first weights."""
         keras.utils.set_random_seed(self._recipe.seed)
-        with self._strategy.scope(), precision.policy_scope(self.policy):
+        with self._strategy.scope(), policy_scope(self.policy):
             yield
 
     def fit(self, job: Job) -> None:

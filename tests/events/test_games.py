@@ -28,6 +28,9 @@ def test_a_folder_of_clips_names_their_class_and_a_clip_in_two_has_both(tmp_path
 def test_folders_of_labelled_games_are_not_classes(tmp_path):
     footage.write_game(tmp_path / "October" / "game.mp4", [("Top", 0, 0.2)], duration_s=0.4)
     assert read_data_folder(tmp_path).classes == ("Top",)
+    clip(tmp_path / "November" / "week 1" / "new.mp4", seed=1)
+    with pytest.raises(InputError, match=r"new\.mp4: it has no label file"):
+        read_data_folder(tmp_path)
 
 
 def test_one_string_a_frame_takes_its_order_from_the_class_list(tmp_path):

@@ -66,4 +66,6 @@ def test_ignored_time_and_padding_are_not_known(tmp_path):
     footage.write_game(tmp_path / "data/val/other.mp4", [], duration_s=1, seed=2)
     batch = take(clips_of(prepare(tmp_path / "data", tmp_path / "records"), blend=0.0), 3)
     assert np.array_equal(batch["known"][..., 0], batch["present"][..., 0]) and not batch["present"].all()
-    assert batch["known"][..., 1].sum(axis=1).max() <= 10 < batch["known"][..., 0].sum(axis=1).max()
+    assert np.any(batch["known"][..., 1] < batch["known"][..., 0])
+    # After 2 s, where Top is ignored, nothing else happens either.
+    assert batch["known"][..., 1][batch["coverage"][..., 1] > 0].all()

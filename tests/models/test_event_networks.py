@@ -7,12 +7,13 @@ import tensorflow as tf
 from hockey_tf.events import networks
 from hockey_tf.events.recipes import RECIPES
 from hockey_tf.models import losses, mobilenet, optimizers
-from hockey_tf.training import precision, weights
+from hockey_tf.models.policies import policy_scope
+from hockey_tf.training import weights
 from tests import mobilenet_reference
 
 
 def build(name, policy="float32", classes=2):
-    with precision.policy_scope(policy):
+    with policy_scope(policy):
         return networks.build(RECIPES[name], classes)
 
 

@@ -23,6 +23,11 @@ def test_gaps_close_before_short_events_go():
     assert found.to_rows() == [("Shot", 0, 3)]
 
 
+def test_a_clip_shorter_than_the_shortest_event_keeps_one_that_fills_it():
+    assert scores_of([1, 1]).to_timeline([EventRule(min_duration_s=5)]).to_rows() == [("Shot", 0, 2)]
+    assert not scores_of([1, 0]).to_timeline([EventRule(min_duration_s=5)])
+
+
 @given(st.lists(st.floats(0, 1, width=32), min_size=1, max_size=30), st.floats(0.05, 0.95))
 def test_events_sample_back_to_the_thresholded_scores(values, threshold):
     scores = scores_of(values)

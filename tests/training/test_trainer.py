@@ -53,7 +53,7 @@ def test_an_interrupted_run_resumes_to_the_very_same_weights(tmp_path):
         fit(tmp_path / "cut", stop_after=33)
     assert np.array_equal(fit(tmp_path / "cut", stop_after=70)[1], undisturbed) and error < 0.2
     assert not np.array_equal(fit(tmp_path / "other", seed=1)[1], undisturbed)
-    logged = EventAccumulator(str(tmp_path / "whole" / "logs" / "line")).Reload()
+    logged = EventAccumulator(str(tmp_path / "whole" / "logs" / "line"), {"tensors": 0}).Reload()
     assert [event.step for event in logged.Tensors("loss/val")] == list(range(5, 101, 5))
 
 

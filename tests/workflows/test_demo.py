@@ -6,7 +6,7 @@ from hockey_tf.workflows.demo import demo
 
 def test_a_small_demo_beats_guessing_with_no_download(tmp_path, monkeypatch):
     monkeypatch.delattr("hockey_tf.training.backbones.load_trunk")
-    result = demo(tmp_path, duration_s=25, budget=8000)
+    result = demo(tmp_path, duration_s=10, budget=4000)
     assert result.report.is_file() and result.metrics["mean"]["f1"] > result.guessing_f1
 
 

@@ -1,9 +1,10 @@
 import json
 import shutil
 
-import huggingface_hub
+import huggingface_hub.constants
 import numpy as np
 import pytest
+from tensorflow.core.protobuf import saved_model_pb2
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
@@ -63,6 +64,15 @@ def test_a_run_cut_short_ends_with_the_same_weights(run, data, tmp_path, monkeyp
     train(data, tmp_path, **settings_of(run))
     resumed, undisturbed = (storage.read_arrays(folder / "weights.npz") for folder in (tmp_path, run))
     assert all(np.array_equal(resumed[name], array) for name, array in undisturbed.items())
+
+
+@pytest.mark.parametrize("recipe", ["events", "events-paper"])
+def test_a_run_trained_in_mixed_precision_is_exported_in_float32(recipe, data, backbone, tmp_path):
+    small = {"backbone": str(backbone), "width": 64, "height": 64} if recipe == "events" else {}
+    train(data, tmp_path, recipe, precision="mixed_bfloat16", epochs=1, **small)
+    assert {array.dtype.name for array in storage.read_arrays(tmp_path / "weights.npz").values()} == {"float32"}
+    saved = saved_model_pb2.SavedModel.FromString((tmp_path / "export/1/saved_model.pb").read_bytes())
+    assert "DT_FLOAT" in str(saved) and "type: DT_BFLOAT16" not in str(saved.meta_graphs[0].graph_def)
 
 
 def test_the_ensemble_trains_from_records_and_exports_as_one_model(data, tmp_path):
