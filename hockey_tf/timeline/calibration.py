@@ -44,8 +44,10 @@ def _fit_rule(curve: np.ndarray, true: np.ndarray, known: np.ndarray) -> EventRu
         return 2 * hit_s / (predicted_s + intervals.total(true))
 
     above = [spans_above(curve, threshold) for threshold in _THRESHOLDS]
+    # A limit near the length of the few validation events would drop every event that is seen only in part.
+    durations_s = [length for length in _LENGTHS_S if length <= np.quantile(np.diff(true), 0.25) / 2]
     merits = {}
-    for gap_s, duration_s in itertools.product(_LENGTHS_S, repeat=2):
+    for gap_s, duration_s in itertools.product(_LENGTHS_S, durations_s):
         by_threshold = [f1(EventRule(0.5, gap_s, duration_s).tidy(spans)) for spans in above]
         steady = np.convolve(np.pad(by_threshold, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid")
         merit = steady - _COST_OF_LEAVING_A_HALF * np.abs(_THRESHOLDS - 0.5) - _COST_A_SECOND * (gap_s + duration_s)

@@ -46,6 +46,12 @@ def test_fitting_finds_a_low_threshold_closes_a_gap_and_drops_a_blip():
     assert (event.start_s, event.end_s) == pytest.approx((4, 14), abs=0.1)
 
 
+def test_the_shortest_event_stays_well_below_the_true_ones():
+    values = np.zeros(100)
+    values[10:16], values[30:34], values[60:64] = 1, 1, 1
+    assert calibration.fit_rules([(scores_of(values, 0.2), Timeline([Event("Shot", 2, 3.2)]))])[0].min_duration_s <= 0.6
+
+
 def test_fitting_leaves_out_ignored_time():
     scores = scores_of([0.3] * 3 + [0] * 3 + [0.8] * 3 + [0] * 3 + [0.4] * 30)
     truth = [Event("Shot", 0, 3), Event("Shot", 6, 9)]
