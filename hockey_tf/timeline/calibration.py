@@ -12,7 +12,8 @@ from hockey_tf.timeline.scores import EventRule, Scores, spans_above
 _THRESHOLDS = np.linspace(0.05, 0.95, 37).round(3)
 _LENGTHS_S = (0.0, 0.15, 0.3, 0.6, 1.0, 2.0)
 # Validation sets are small. These costs in F1 keep a rule plain until the gain from leaving it is clear.
-_COST_A_SECOND, _COST_OF_LEAVING_A_HALF = 0.002, 0.02
+_COST_A_SECOND = 0.002
+_COST_OF_LEAVING_A_HALF = 0.6  # For each unit of threshold, divided by the number of true events.
 _NEIGHBOURS = np.array([1, 2, 3, 2, 1]) / 9
 
 
@@ -46,10 +47,11 @@ def _fit_rule(curve: np.ndarray, true: np.ndarray, known: np.ndarray) -> EventRu
     above = [spans_above(curve, threshold) for threshold in _THRESHOLDS]
     # A limit near the length of the few validation events would drop every event that is seen only in part.
     durations_s = [length for length in _LENGTHS_S if length <= np.quantile(np.diff(true), 0.25) / 2]
+    leaving_cost = _COST_OF_LEAVING_A_HALF / len(true) * np.abs(_THRESHOLDS - 0.5)
     merits = {}
     for gap_s, duration_s in itertools.product(_LENGTHS_S, durations_s):
         by_threshold = [f1(EventRule(0.5, gap_s, duration_s).tidy(spans)) for spans in above]
         steady = np.convolve(np.pad(by_threshold, len(_NEIGHBOURS) // 2, "edge"), _NEIGHBOURS, "valid")
-        merit = steady - _COST_OF_LEAVING_A_HALF * np.abs(_THRESHOLDS - 0.5) - _COST_A_SECOND * (gap_s + duration_s)
+        merit = steady - leaving_cost - _COST_A_SECOND * (gap_s + duration_s)
         merits[EventRule(float(_THRESHOLDS[merit.argmax()]), gap_s, duration_s)] = merit.max()
     return max(merits, key=merits.__getitem__)
