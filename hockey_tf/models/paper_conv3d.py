@@ -31,7 +31,8 @@ def _side_by_side(window_shape: tuple[int, int, int], outputs: dict[str, int]) -
         encoder=keras.Model(windows, ops.concatenate(logits, axis=-1), name="encoder"),
         head=keras.Model(inputs, layers.Multiply(dtype="float32")(list(inputs.values())), name="head"),
         learners=tuple(
-            keras.Model({"windows": windows}, ops.stack([own]), name=name) for name, own in zip(outputs, logits, strict=True)
+            keras.Model({"windows": windows}, ops.stack([own]), name=name)
+            for name, own in zip(outputs, logits, strict=True)
         ),
     )
 
