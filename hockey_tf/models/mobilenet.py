@@ -1,7 +1,7 @@
 """An ImageNet MobileNetV3-Large down to stride 16, with batch norm folded into the kernels."""
 
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import keras
 import numpy as np
@@ -91,5 +91,5 @@ def _apply_block(x: keras.KerasTensor, block: _Block) -> keras.KerasTensor:
     return layers.Add()([x, y]) if x.shape == y.shape else y
 
 
-def _frozen(key: str) -> dict[str, object]:
+def _frozen(key: str) -> dict[str, Any]:
     return {"name": "trunk_" + key.replace(".", "_"), "trainable": False}
