@@ -4,7 +4,7 @@ import collections
 import dataclasses
 import itertools
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -43,7 +43,9 @@ def split_by_games(data: DataFolder, seed: int) -> list[Part]:
     pool = [game for game in games if game.split in (None, "train")]
     if not pool:
         raise InputError(f"{data.path}: there is nothing to train on. Put videos of its own in train/.")
-    if any(part.split == "val" for part in fixed):
+    if len(undecided := [game for game in pool if game.split is None]) >= len(SPLITS):
+        pool, fixed = undecided, fixed + [Part(game, "train") for game in pool if game.split]
+    elif any(part.split == "val" for part in fixed):
         return [Part(game, "train") for game in pool] + fixed
     sides = SPLITS if pool[0].split is None else SPLITS[:2]
     units = _whole_games(pool)
@@ -57,6 +59,14 @@ def split_by_games(data: DataFolder, seed: int) -> list[Part]:
         dataclasses.replace(part, split=sides[side]) for unit, side in zip(units, deal, strict=True) for part in unit
     ]
     return (_with_gaps(parts) if by_time else parts) + fixed
+
+
+def keeping_sides(data: DataFolder, seen: Mapping[str, str]) -> DataFolder:
+    """Leaves the games of an earlier run where they were, by digest, so that none that it trained on gets held out."""
+    if not any(seen.get(game.digest) == "train" for game in data.games):
+        return data
+    games = (dataclasses.replace(game, split=game.split or seen.get(game.digest)) for game in data.games)
+    return dataclasses.replace(data, games=tuple(games))
 
 
 SPLITTERS = {"games": split_by_games, "windows": split_by_windows}

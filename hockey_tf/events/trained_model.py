@@ -23,13 +23,21 @@ from hockey_tf.training.run_folder import RunFolder
 
 def describe(manifest: Manifest, earlier: RunFolder | None) -> dict[str, Any]:
     """What a run records of its data. `seen` has the most telling split of each video, by its digest."""
-    seen: dict[str, str] = {}
-    for split in reversed(SPLITS):
-        if earlier is not None:
-            seen |= {digest: own for digest, own in earlier.description()["seen"].items() if own == split == "train"}
-        if split in manifest.splits:
-            seen |= {manifest.games[name]["digest"]: split for name in manifest.splits[split].games}
-    return {"task": "events", "classes": manifest.classes, "data_folder": manifest.data_fingerprint, "seen": seen}
+    pairs = [
+        (manifest.games[name]["digest"], split)
+        for split in reversed(SPLITS)
+        for name in (manifest.splits[split].games if split in manifest.splits else ())
+    ]
+    learnt = {
+        digest for digest, split in (earlier.description()["seen"] if earlier else {}).items() if split == "train"
+    }
+    return {
+        "task": "events",
+        "classes": manifest.classes,
+        "data_folder": manifest.data_fingerprint,
+        "seen": dict(pairs) | dict.fromkeys(sorted(learnt), "train"),
+        "init_trained_on": sorted({split for digest, split in pairs if digest in learnt}),
+    }
 
 
 class TrainedModel:

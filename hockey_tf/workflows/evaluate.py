@@ -113,6 +113,8 @@ def _evaluate_games(
     source += _SPLIT_NOTES["test" if split == "val" and not fitted else split]
     if recipe["split"] == "windows":
         source += " Training used --split=windows, which leaks."
+    if split in run.description()["init_trained_on"]:
+        source += f" Its --init run was trained on some of this run's own {split} videos."
     thresholds = [rule.threshold for rule in spec.rules]
     window_f1 = held_out.window_f1(games, thresholds, spec.windowing).round(4).tolist()
     about = {"split": split, "thresholds_fitted_on_split": fitted, "source": source}

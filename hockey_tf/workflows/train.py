@@ -5,7 +5,7 @@ from typing import Any
 
 from hockey_tf import progress, storage
 from hockey_tf.errors import InputError
-from hockey_tf.events import crops, games, manifest, preparation, trained_model, training
+from hockey_tf.events import crops, games, manifest, preparation, splits, trained_model, training
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.starting_point import StartingPoint, inherited_settings
@@ -50,7 +50,8 @@ def train(
     if isinstance(source, Manifest):
         records = _checked(source, chosen)
     else:
-        records = preparation.prepare(source, chosen, folder.records)
+        seen = earlier.description()["seen"] if earlier else {}
+        records = preparation.prepare(splits.keeping_sides(source, seen), chosen, folder.records)
     folder.start(chosen, fingerprint, init_digest, trained_model.describe(records, earlier))
     if not folder.weights.exists():
         training.train(folder, chosen, records, start)

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from hockey_tf.errors import InputError
 from hockey_tf.events.games import DataFolder, Game
-from hockey_tf.events.splits import split_by_games
+from hockey_tf.events.splits import keeping_sides, split_by_games
 from hockey_tf.timeline.events import Timeline
 
 seeds = st.integers(0, 1000)
@@ -51,6 +51,14 @@ def test_copies_with_other_labels_are_refused():
 def test_validation_is_taken_from_training_and_never_from_test():
     found = sides(split([game("a", split="train"), game("b", split="train"), game("c", split="test")]))
     assert found["c"] == "test" and {found["a"], found["b"]} == {"train", "val"}
+
+
+@given(seeds, st.integers(0, 6))
+def test_games_that_an_earlier_run_trained_on_are_never_held_out(seed, new_games):
+    seen = {"g0": "train", "g1": "train", "g2": "val", "g3": "test"}
+    data = DataFolder(Path("data"), ("Play",), tuple(game(f"g{n}") for n in range(4 + new_games)))
+    found = sides(split_by_games(keeping_sides(data, seen), seed))
+    assert found.items() >= seen.items() and len(found) == 4 + new_games
 
 
 @given(seeds)
