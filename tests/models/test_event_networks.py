@@ -12,7 +12,8 @@ from hockey_tf.training import weights
 from tests import mobilenet_reference
 
 
-def build(name, policy="float32", classes=2):
+def build(name, policy="float32", classes=2, seed=0):
+    keras.utils.set_random_seed(seed)
     with policy_scope(policy):
         return networks.build(RECIPES[name], classes)
 
@@ -47,8 +48,9 @@ def test_every_network_saves_loads_and_agrees_in_mixed_precision(name, tmp_path)
     weights.save(tmp_path / "weights.npz", weights.by_name(network.models))
     expected = logits_of(network, windows).numpy()
     assert expected.shape == (1, 3, 2)
-    for policy, tolerance in (("float32", 0), ("mixed_bfloat16", 0.1)):
-        loaded = build(name, policy)
+    # A CPU without bfloat16 instructions also sums in that type, and ends a few percent off.
+    for policy, tolerance in (("float32", 0), ("mixed_bfloat16", 0.1 * np.abs(expected).max())):
+        loaded = build(name, policy, seed=1)
         weights.load(tmp_path / "weights.npz", weights.by_name(loaded.models))
         found = logits_of(loaded, windows)
         assert found.dtype == tf.float32 and np.abs(found - expected).max() <= tolerance
