@@ -7,6 +7,8 @@ from typing import Any, Self
 
 from hockey_tf.errors import InputError
 
+NO_BACKBONE = "none"
+
 
 def setting(default: Any, help_text: str, *, least: float | None = None, choices: tuple[str, ...] = ()) -> Any:
     """A recipe field that is also a flag."""
@@ -15,7 +17,11 @@ def setting(default: Any, help_text: str, *, least: float | None = None, choices
 
 @dataclasses.dataclass(frozen=True)
 class Recipe:
-    """All that decides a run's result, apart from its data. It is saved with the run."""
+    """All that decides a run's result, apart from its data. It is saved with the run.
+
+    Attributes:
+        most_epochs: The limit on the epochs that `budget` chooses, for small data sets.
+    """
 
     name: str
     seed: int = setting(0, "Decides the split, the first weights, shuffling, augmentation and dropout.", least=0)
@@ -27,6 +33,14 @@ class Recipe:
         "Arithmetic for training. auto is mixed where the hardware gains from it.",
         choices=("auto", "float32", "mixed_bfloat16", "mixed_float16"),
     )
+    budget: int = setting(400_000, "About how many windows or images to train on, unless --epochs is given.", least=1)
+    backbone: str = setting(NO_BACKBONE, "The ImageNet trunk: a Hugging Face name, a folder with its file, or none.")
+    augment: bool = setting(True, "Vary the training examples in place and light.")
+    flip: bool = setting(True, "Mirror half of the training examples. Turn it off if a class means left or right.")
+    dropout: bool = setting(True, "Use the network's dropout.")
+    most_epochs: int = 30
+    optimizer: str = "muon"
+    weight_decay: float = 0.05
 
     def __post_init__(self) -> None:
         for field in dataclasses.fields(self):
@@ -41,6 +55,9 @@ class Recipe:
                 raise InputError(f"--{field.name}={value}: it must be one of {', '.join(choices)}.")
         if self.seed >= 2**31:
             raise InputError(f"--seed={self.seed}: it must be below {2**31}.")
+
+    def epochs_for(self, examples_an_epoch: int) -> int:
+        return self.epochs or min(self.most_epochs, math.ceil(self.budget / examples_an_epoch))
 
     def override(self, settings: Mapping[str, Any]) -> Self:
         known = {field.name for field in dataclasses.fields(self)}

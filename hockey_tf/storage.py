@@ -1,12 +1,13 @@
 """Reads and writes files so that each appears under its final name only when whole."""
 
 import contextlib
+import errno
 import hashlib
 import io
 import json
-import shutil
+import os
 import zipfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -27,15 +28,31 @@ def whole(path: Path) -> Iterator[Path]:
     try:
         yield staged
         staged.replace(path)
+    except OSError as error:
+        # A full disk names no file, and the hidden name would mean nothing to a user.
+        if error.filename is None or UNFINISHED in str(error.filename):
+            raise OSError(error.errno, error.strerror, str(path)) from None
+        raise
     finally:
         remove(staged)
 
 
 def remove(path: Path) -> None:
-    if path.is_dir():
-        shutil.rmtree(path)
+    if path.is_dir() and not os.path.islink(str(path)):
+        for entry in list(path.iterdir()):
+            remove(entry)
+        path.rmdir()
     elif path.exists():
         path.unlink()
+
+
+def as_list(paths: PathLike | Sequence[PathLike]) -> list[PathLike]:
+    return [paths] if isinstance(paths, str | Path) else list(paths)
+
+
+def check_size(path: Path, most_bytes: int) -> None:
+    if path.stat().st_size > most_bytes:
+        raise InputError(f"{path}: the file is larger than the limit of {most_bytes >> 20} MB.")
 
 
 def visible(folder: Path) -> list[Path]:
@@ -48,6 +65,13 @@ def visible(folder: Path) -> list[Path]:
 def require_empty(folder: Path) -> None:
     if visible(folder):
         raise InputError(f"{folder}: this folder already holds other files. Name a new or empty one.")
+
+
+def check_writable(folder: Path) -> None:
+    """Makes the folder, and fails now if results could not be written to it after long work."""
+    folder.mkdir(parents=True, exist_ok=True)
+    if not os.access(folder, os.W_OK):
+        raise PermissionError(errno.EACCES, os.strerror(errno.EACCES), str(folder))
 
 
 def write_bytes(path: Path, content: bytes) -> None:
@@ -67,11 +91,13 @@ def write_json(path: Path, content: Mapping[str, Any]) -> None:
 
 
 def read_json(path: Path, format_version: int | None = None) -> dict[str, Any]:
-    """Reads one of our own JSON files, and checks its format version if one is given."""
+    """Checks the format version too, if one is given."""
     try:
         content = json.loads(read_text(path))
     except json.JSONDecodeError as error:
-        raise InputError(f"{path}, line {error.lineno}: the file is damaged ({error.msg}).") from None
+        raise InputError(f"{path}, line {error.lineno}: the JSON is damaged ({error.msg}).") from None
+    except (RecursionError, ValueError):
+        raise InputError(f"{path}: the JSON is nested too deeply, or holds too long a number.") from None
     if format_version is not None:
         check_version(path, content, format_version)
     return content
@@ -101,7 +127,7 @@ def read_arrays(path: Path) -> dict[str, np.ndarray]:
 
 
 def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
+    with path.open("rb") if isinstance(path, Path) else io.BytesIO(path.read_bytes()) as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
 
 

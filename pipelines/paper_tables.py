@@ -13,6 +13,8 @@ import numpy as np
 
 from hockey_tf import progress, storage
 from hockey_tf.bin import launch, recipe_flags
+from hockey_tf.errors import InputError
+from hockey_tf.report import tables
 
 DATA = launch.required_path("data", "A folder of labelled videos.")
 OUT = launch.required_path("out", "The folder for the records, the runs and the tables.")
@@ -38,11 +40,15 @@ TABLES = {
 
 def paper_tables(data: Path, out: Path, settings: Mapping[str, Any]) -> str:
     from hockey_tf.events import held_out, imbalance, unseen_games
+    from hockey_tf.events.manifest import Manifest
     from hockey_tf.training.run_folder import RunFolder
     from hockey_tf.workflows.prepare import prepare
     from hockey_tf.workflows.train import train
 
     records, f1 = prepare(data, out / "records", "events-paper", **settings), {}
+    assert isinstance(records, Manifest)
+    if records.left_out:
+        raise InputError(records.left_out[0])
     for number, (name, changes) in enumerate(RUNS.items(), start=1):
         progress.say(f"Run {number} of {len(RUNS)}: {name}")
         f1[name] = np.array(list(train(records.folder, out / name, **changes, **settings)["window_f1"].values()), float)
@@ -59,14 +65,14 @@ def paper_tables(data: Path, out: Path, settings: Mapping[str, Any]) -> str:
 
 def markdown(title: str, columns: Mapping[str, str], classes: tuple[str, ...], f1: Mapping[str, np.ndarray]) -> str:
     values = np.stack([f1[run] for run in columns.values()], axis=1)
-    rows = [[title, *columns], ["---"] * (len(columns) + 1)]
+    rows = [[title, *columns]]
     for name, row in zip([*classes, "Mean"], [*values, np.nanmean(values, axis=0)], strict=True):
-        rows.append([name.replace("|", "\\|"), *("-" if np.isnan(value) else f"{value:.2f}" for value in row)])
-    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+        rows.append([name, *("-" if np.isnan(value) else f"{value:.2f}" for value in row)])
+    return tables.markdown(rows)
 
 
 def main(_: list[str]) -> None:
-    launch.start_tensorflow()
+    launch.start_tensorflow(to_train=True)
     print(paper_tables(Path(DATA.value), Path(OUT.value), SETTINGS()))
 
 

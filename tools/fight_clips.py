@@ -36,7 +36,8 @@ def link_fold(data: Path, folder: Path, fold: int, folds: int) -> Path:
 
 
 def accuracy(data: Path, out: Path, settings: Mapping[str, Any]) -> float:
-    from hockey_tf.workflows.analyze import SCORES_FILE, analyze
+    from hockey_tf.workflows.analyze import analyze
+    from hockey_tf.workflows.results import SCORES_FILE
     from hockey_tf.workflows.train import train
 
     started = time.monotonic()

@@ -1,12 +1,12 @@
-"""Turns saved scores into events again without the network, or rewrites a label file in the plain form.
+"""Converts labels between CSV, Sportscode XML and ActivityNet JSON, or turns saved scores into events again.
 
+hockey-tf convert game.xml game.csv [--mapping=FILE] [--offset=TIME]
 hockey-tf convert scores.npz events.csv [--threshold=Shot:0.3]
-hockey-tf convert labels.csv tidy.csv
 """
 
 from absl import flags
 
-from hockey_tf.bin import launch
+from hockey_tf.bin import label_flags, launch
 from hockey_tf.errors import InputError
 
 _FORM = "NUMBER for every class, or CLASS:NUMBER, repeated as needed."
@@ -15,6 +15,7 @@ RULES = [
     flags.DEFINE_multi_string("max_gap_s", None, f"Events this near to each other join. {_FORM}"),
     flags.DEFINE_multi_string("min_duration_s", None, f"Shorter events are dropped. {_FORM}"),
 ]
+READING = label_flags.reading()
 OVERWRITE = flags.DEFINE_boolean("overwrite", False, "Replace OUT if it exists.")
 
 
@@ -24,7 +25,8 @@ def main(paths: list[str]) -> None:
     from hockey_tf.workflows.convert import convert
 
     changes = {flag.name: _by_class(flag.name, flag.value) for flag in RULES if flag.value}
-    print(f"{len(convert(paths[0], paths[1], **changes, overwrite=OVERWRITE.value))} events: {paths[1]}")
+    timeline = convert(paths[0], paths[1], reading=READING(), overwrite=OVERWRITE.value, **changes)
+    print(f"{len(timeline.labels)} events: {paths[1]}")
 
 
 def _by_class(flag: str, texts: list[str]) -> float | dict[str, float]:

@@ -1,24 +1,27 @@
-"""Simulates games, trains on them and analyses a new one. It needs no data and no download.
+"""Simulates footage, trains on it and analyses a new video. It needs no data and no download.
 
-hockey-tf demo --out=DIR
+hockey-tf demo --out=DIR [--task=players]
 """
 
 from absl import flags
 
 from hockey_tf.bin import launch
+from hockey_tf.workflows.tasks import TASKS
 
 OUT = launch.required_path("out", "A new or empty folder.")
-SEED = flags.DEFINE_integer("seed", 0, "Decides the games and the training.", lower_bound=0)
+TASK = flags.DEFINE_enum("task", "events", TASKS, "Game events, or one player's actions.")
+SEED = flags.DEFINE_integer("seed", 0, "Decides the footage and the training.", lower_bound=0)
 
 
 def main(_: list[str]) -> None:
-    launch.start_tensorflow()
+    launch.start_tensorflow(to_train=True)
     from hockey_tf.report import tables
     from hockey_tf.workflows.demo import demo
 
-    result = demo(OUT.value, seed=SEED.value)
-    print(tables.event_metrics(result.metrics))
-    print(f"\nMean F1 is {result.metrics['mean']['f1']:.2f}. The best constant guess gets {result.guessing_f1:.2f}.")
+    result = demo(OUT.value, TASK.value, seed=SEED.value)
+    print(tables.of_metrics(result.metrics))
+    measure = "Accuracy" if TASK.value == "players" else "Mean F1"
+    print(f"\n{measure} is {result.score:.2f}. The best constant guess gets {result.guessing:.2f}.")
     print(f"Open the report in a browser:\n{result.report.absolute()}")
 
 

@@ -4,7 +4,7 @@ import importlib
 import io
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NoReturn
 
 from absl import app, flags, logging
@@ -52,7 +52,19 @@ def required_path(name: str, help_text: str) -> flags.FlagHolder:
     return holder
 
 
-def start_tensorflow() -> None:
+def beam_flag() -> flags.FlagHolder:
+    help_text = 'Run on Apache Beam, with its options, such as "--runner=FnApiRunner --direct_num_workers=2".'
+    return flags.DEFINE_string("beam", None, help_text, module_name=sys.argv[0])
+
+
+def report_problems(problems: Iterable[str | None]) -> int:
+    """Prints each distinct one on a line, and returns the exit status."""
+    lines = [" ".join(problem.splitlines()) for problem in dict.fromkeys(problems) if problem]
+    sys.stderr.writelines(f"{line}\n" for line in lines)
+    return int(bool(lines))
+
+
+def start_tensorflow(to_train: bool = False) -> None:
     """Imports TensorFlow, whose C++ start-up writes to standard error whatever its log level."""
     sys.stderr.flush()
     terminal = os.dup(2)
@@ -60,11 +72,13 @@ def start_tensorflow() -> None:
         with open(os.devnull, "w") as nowhere:
             os.dup2(nowhere.fileno(), 2)
             tensorflow = importlib.import_module("tensorflow")
+            tensorflow.get_logger().setLevel("ERROR")
+            if to_train:
+                importlib.import_module("hockey_tf.training.devices").strategy()
             tensorflow.zeros(1)  # The first operation finds the devices.
     finally:
         os.dup2(terminal, 2)
         os.close(terminal)
-    tensorflow.get_logger().setLevel("ERROR")
 
 
 def _fail(message: str, status: int = 1) -> NoReturn:

@@ -6,14 +6,17 @@ import sys
 from hockey_tf import __version__
 
 COMMANDS = {
-    "demo": "Simulate games, train on them and analyse a new one",
-    "simulate": "Write a labelled data folder of simulated games",
-    "prepare": "Turn labelled videos into TFRecords",
+    "demo": "Simulate footage, train on it and analyse a new video",
+    "simulate": "Write a labelled data folder of simulated games or skaters",
+    "prepare": "Turn a data folder into TFRecords",
     "train": "Train, calibrate, evaluate and export a model",
     "evaluate": "Score a run, or a file of predictions, against labels",
     "export": "Write a run as the next numbered SavedModel",
-    "analyze": "Write a timeline and a report for each new video",
-    "convert": "Turn saved scores into events again, or tidy a label file",
+    "analyze": "Write a timeline and a report for each new video, or follow a live one",
+    "review": "Label or correct a game in the browser",
+    "cut": "Write a condensed video, or a clip an event",
+    "convert": "Convert labels between CSV, Sportscode XML and ActivityNet JSON",
+    "import-weights": "Convert a published OpenPose or LiteFlowNet checkpoint",
 }
 
 

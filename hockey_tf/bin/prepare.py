@@ -1,25 +1,33 @@
-"""Turns labelled videos into sharded TFRecords and a manifest. `train` also does this by itself.
+"""Turns a data folder into sharded TFRecords and a manifest. `train` also does this by itself.
 
 hockey-tf prepare --data=DIR --out=DIR [--recipe=R]
 """
 
-from hockey_tf.bin import launch, recipe_flags
+from hockey_tf.bin import label_flags, launch, recipe_flags
 
-DATA = launch.required_path("data", "A folder of labelled videos.")
+DATA = launch.required_path("data", "A data folder.")
 OUT = launch.required_path("out", "A new or empty folder.")
 SETTINGS = recipe_flags.define(only=("recipe", "seed", "width", "height", "crop", "split"))
+READING = label_flags.reading()
+BEAM = launch.beam_flag()
 
 
-def main(_: list[str]) -> None:
+def main(_: list[str]) -> int:
     launch.start_tensorflow()
+    from hockey_tf.events.manifest import Manifest
     from hockey_tf.report import tables
     from hockey_tf.workflows.prepare import prepare
 
-    manifest = prepare(DATA.value, OUT.value, **SETTINGS())
-    summaries = manifest.splits.values()
-    rows = [["Windows", *manifest.splits], ["All", *(str(each.windows) for each in summaries)]]
-    rows += [[name, *(str(each.positives[name]) for each in summaries)] for name in manifest.classes]
-    print(f"{tables.aligned(rows)}\n\n{manifest.folder}")
+    manifest = prepare(DATA.value, OUT.value, reading=READING(), beam=BEAM.value, **SETTINGS())
+    if isinstance(manifest, Manifest):
+        unit, problems = "Windows", manifest.left_out
+        columns = [[each.windows, *each.positives.values()] for each in manifest.splits.values()]
+    else:
+        unit, problems = "Sequences", []
+        columns = [[each.sequences, *each.actions.values()] for each in manifest.splits.values()]
+    rows = [list(map(str, row)) for row in zip(["All", *manifest.classes], *columns, strict=True)]
+    print(f"{tables.aligned([[unit, *manifest.splits], *rows])}\n\n{manifest.folder}")
+    return launch.report_problems(problems)
 
 
 if __name__ == "__main__":

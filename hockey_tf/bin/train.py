@@ -5,22 +5,26 @@ hockey-tf train --data=DIR --run=DIR [--recipe=R] [--seed=N] [--epochs=N]
 
 from absl import flags
 
-from hockey_tf.bin import launch, recipe_flags
+from hockey_tf.bin import label_flags, launch, recipe_flags
 
-DATA = launch.required_path("data", "A folder of labelled videos, or of records from `prepare`.")
+DATA = launch.required_path("data", "A data folder, or records from `prepare`.")
 RUN = launch.required_path("run", "The folder for the model, its logs and its scores.")
-INIT = flags.DEFINE_string("init", None, "A finished run to start from, for a new rink or new classes.")
+INIT = flags.DEFINE_multi_string(
+    "init", None, "A finished run to start from, or a file from `import-weights`. Repeatable."
+)
 SETTINGS = recipe_flags.define()
+READING = label_flags.reading()
 
 
 def main(_: list[str]) -> None:
-    settings = SETTINGS()
-    launch.start_tensorflow()
+    settings, reading = SETTINGS(), READING()
+    launch.start_tensorflow(to_train=True)
     from hockey_tf.report import tables
     from hockey_tf.workflows.train import train
 
-    print(tables.event_metrics(train(DATA.value, RUN.value, init=INIT.value, **settings)))
-    print(f"\nNext: hockey-tf analyze --model={RUN.value} --out=DIR VIDEO")
+    metrics = train(DATA.value, RUN.value, init=INIT.value, reading=reading, **settings)
+    boxes = " --tracks=FILE" * (metrics["task"] == "players")
+    print(f"{tables.of_metrics(metrics)}\n\nNext: hockey-tf analyze --model={RUN.value} --out=DIR{boxes} VIDEO")
 
 
 if __name__ == "__main__":

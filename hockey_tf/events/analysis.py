@@ -1,27 +1,22 @@
 """Runs a model over footage of any length, holding only a few seconds of it at a time."""
 
-import concurrent.futures
 import itertools
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import numpy as np
 
 from hockey_tf import progress
-from hockey_tf.events.model_spec import ModelSpec
-from hockey_tf.serving.predictors import Predictor
+from hockey_tf.events.model_spec import STEPS_A_REQUEST, ModelSpec
+from hockey_tf.serving.predictors import Predictor, in_flight
 from hockey_tf.timeline.scores import Scores
 from hockey_tf.video.reader import Video
-
-Item = TypeVar("Item")
-_STEPS_A_REQUEST = 40
 
 
 def score_video(predictor: Predictor, video: Video) -> Scores:
     spec = ModelSpec.from_json(predictor.description)
     windowing, parts = spec.windowing, []
     windows = windowing.windows(windowing.grey_frames(video))
-    with progress.bar(f"Analysing {video.path.name}", total=video.stated_duration_s) as bar:
+    with progress.bar(f"Analysing {video.name}", total=video.stated_duration_s) as bar:
         for part in stream_scores(predictor, windows):
             parts.append(part)
             bar.update(min(video.duration_s, bar.total or np.inf) - bar.n)
@@ -29,20 +24,31 @@ def score_video(predictor: Predictor, video: Video) -> Scores:
     return Scores(spec.classes, windowing.centres_s(len(values)), values, 0.0, video.duration_s)
 
 
-def stream_scores(predictor: Predictor, windows: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
-    """Yields (steps, classes) scores as soon as their context is in. Each step's features are computed once."""
+def stream_scores(predictor: Predictor, windows: Iterable[np.ndarray], live: bool = False) -> Iterator[np.ndarray]:
+    """Yields (steps, classes) scores as soon as their context is in. Each step's features are computed once.
+
+    Args:
+        predictor: The model.
+        windows: A step each.
+        live: Send each step as early as can be, and not in batches beside the decoding of later ones.
+    """
     spec = ModelSpec.from_json(predictor.description)
     held: list[np.ndarray] = []  # Features, of which the first `scored` serve only as context.
-    scored = 0
+    scored, period = 0, spec.step_period
+
+    def embed(batch: list[np.ndarray]) -> np.ndarray:
+        periods = np.stack(batch + batch[-1:] * (-len(batch) % period)).reshape(-1, period, *batch[0].shape)
+        return np.concatenate(predictor("embed", windows=periods)["features"])[: len(batch)]
 
     def classify() -> np.ndarray:
-        return predictor("classify", features=np.stack(held)[None])["scores"][0]
+        features = np.pad(held, [(0, spec.classify_steps - len(held)), (0, 0)])
+        present = np.arange(spec.classify_steps) < len(held)
+        return predictor("classify", features=features[None], present=present[None])["scores"][0, : len(held)]
 
-    steps = _STEPS_A_REQUEST // spec.step_period * spec.step_period
-    for batch in _one_ahead(_stacked(iter(windows), steps)):
-        held.extend(predictor("embed", windows=batch[None])["features"][0])
-        ready = len(held) - spec.steps_after
-        if len(batch) == steps and ready > scored:
+    batches = _batched(iter(windows), period if live else STEPS_A_REQUEST)
+    for features in map(embed, batches) if live else in_flight(embed, batches, predictor.in_flight):
+        held.extend(features)
+        if (ready := len(held) - spec.steps_after) > scored:
             yield classify()[scored:ready]
             scored = min(ready, spec.steps_before)
             del held[: ready - scored]
@@ -50,15 +56,6 @@ def stream_scores(predictor: Predictor, windows: Iterable[np.ndarray]) -> Iterat
         yield classify()[scored:]
 
 
-def _stacked(windows: Iterator[np.ndarray], count: int) -> Iterator[np.ndarray]:
+def _batched(windows: Iterator[np.ndarray], count: int) -> Iterator[list[np.ndarray]]:
     while batch := list(itertools.islice(windows, count)):
-        yield np.stack(batch)
-
-
-def _one_ahead(items: Iterator[Item]) -> Iterator[Item]:
-    """Makes the next item in a thread, so that decoding runs beside the model."""
-    with concurrent.futures.ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
-            yield item
+        yield batch

@@ -1,14 +1,11 @@
-"""`manifest.json`, which describes a folder of records. It is written last, so it marks the folder as whole."""
+"""What `manifest.json` says of a folder of event records."""
 
 import dataclasses
 from pathlib import Path
 from typing import Any
 
-from hockey_tf import storage
 from hockey_tf.events.windows import Windowing
-
-FILE_NAME = "manifest.json"
-FORMAT_VERSION = 1
+from hockey_tf.training import record_folder
 
 
 @dataclasses.dataclass
@@ -55,7 +52,7 @@ class SplitSummary:
 
 @dataclasses.dataclass(frozen=True)
 class Manifest:
-    """`games` gives each game's `path`, `digest` and `labels` by its name."""
+    """`games` gives each game's `path`, `digest` and `labels` by its name. `left_out` says why any is missing."""
 
     folder: Path
     recipe: str
@@ -67,16 +64,16 @@ class Manifest:
     fingerprint: str
     splits: dict[str, SplitSummary]
     games: dict[str, dict[str, Any]]
+    left_out: list[str]
 
     def write(self) -> None:
         fields = dataclasses.asdict(self)
         del fields["folder"]
-        storage.write_json(self.folder / FILE_NAME, {"format_version": FORMAT_VERSION, "task": "events", **fields})
+        record_folder.finish(self.folder, "events", fields)
 
     @classmethod
     def read(cls, folder: Path) -> "Manifest":
-        fields = storage.read_json(folder / FILE_NAME, FORMAT_VERSION)
-        del fields["format_version"], fields["task"]
+        fields = record_folder.read_manifest(folder, "events")
         fields["windowing"] = Windowing.from_json(fields["windowing"])
         fields["classes"] = tuple(fields["classes"])
         fields["splits"] = {name: SplitSummary(**summary) for name, summary in fields["splits"].items()}
@@ -84,8 +81,3 @@ class Manifest:
 
     def shard_paths(self, split: str) -> list[str]:
         return [str(self.folder / name) for name in self.splits[split].shards]
-
-
-def holds_records(folder: Path) -> bool:
-    """Whether `prepare` wrote this folder. A user's data folder may have a manifest of its own."""
-    return (folder / FILE_NAME).exists() and b'"format_version"' in (folder / FILE_NAME).read_bytes()[:40]

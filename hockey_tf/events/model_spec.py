@@ -8,6 +8,8 @@ from hockey_tf.events.windows import Windowing
 from hockey_tf.timeline import scores
 from hockey_tf.timeline.scores import EventRule
 
+STEPS_A_REQUEST = 40
+
 
 @dataclasses.dataclass(frozen=True)
 class ModelSpec:
@@ -20,6 +22,17 @@ class ModelSpec:
     steps_before: int
     steps_after: int
     step_period: int
+
+    @property
+    def classify_steps(self) -> int:
+        """The length of every `classify` request. A server can only batch requests of one shape."""
+        return self.steps_before + STEPS_A_REQUEST + self.steps_after
+
+    @property
+    def delay_s(self) -> float:
+        """The longest wait, in a live stream, from an event's start to the last frame that its score needs."""
+        frames = self.windowing.frames_for(self.steps_after + self.step_period + 1) - self.windowing.window_frames / 2
+        return frames / self.windowing.fps
 
     def to_json(self) -> dict[str, Any]:
         windowing = self.windowing

@@ -1,8 +1,9 @@
 """Builds the network that a recipe names."""
 
-from hockey_tf.events.recipes import NO_BACKBONE, EventsRecipe
+from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.models import paper_conv3d, two_rate
 from hockey_tf.models.event_network import EventNetwork
+from hockey_tf.settings import NO_BACKBONE
 
 
 def build(recipe: EventsRecipe, classes: int) -> EventNetwork:

@@ -13,21 +13,21 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import tensorflow as tf
 
-from hockey_tf import progress, storage
-from hockey_tf.errors import InputError
-from hockey_tf.events import crops, manifest, records, splits
-from hockey_tf.events.games import SPLITS, DataFolder
+from hockey_tf import progress, record_files, storage
+from hockey_tf.errors import InputError, VideoError
+from hockey_tf.events import crops, records, splits
+from hockey_tf.events.games import DataFolder
 from hockey_tf.events.manifest import Manifest, SplitSummary
 from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.splits import Part
 from hockey_tf.events.windows import Windowing
+from hockey_tf.training import beam, record_folder
+from hockey_tf.training.dealing import SPLITS
 from hockey_tf.video.reader import Video
 
 _SHARD_BYTES = 32 * 2**20
 _BATCH_VIDEO_S = 60.0
-_PLAN = ".plan"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -41,54 +41,73 @@ class Batch:
     record_steps: int
     seed: int
     folder: Path
+    skip_bad: bool
 
     @property
     def receipt(self) -> Path:
-        return self.folder / _PLAN / f"{self.number}.json"
+        return record_folder.receipt(self.folder, self.number)
 
 
-def prepare(data: DataFolder, recipe: EventsRecipe, folder: Path) -> Manifest:
+def prepare(
+    data: DataFolder, recipe: EventsRecipe, folder: Path, skip_bad: bool = False, beam_options: str | None = None
+) -> Manifest:
+    """With `skip_bad`, a video that cannot be read to its end is left out and named in the manifest."""
     windowing = recipe.windowing(crops.as_shares(recipe.crop, [game.path for game in data.games]))
     parts = splits.SPLITTERS[recipe.split](data, recipe.seed)
     dealt = [(part.game.name, part.split or recipe.seed, part.start_s, str(part.end_s)) for part in parts]
     fingerprint = storage.fingerprint([data.fingerprint(), dataclasses.asdict(windowing), recipe.record_steps, dealt])
-    if manifest.holds_records(folder):
-        if (finished := Manifest.read(folder)).fingerprint != fingerprint:
-            raise InputError(f"{folder}: it holds records of other data or settings. Name a new folder.")
-        return finished
+    if record_folder.is_finished(folder, fingerprint):
+        return Manifest.read(folder)
     _check_classes_are_labelled(data, parts)
-    _claim(folder, fingerprint)
+    record_folder.claim(folder, fingerprint)
     batches = [
-        Batch(number, games, data.classes, windowing, recipe.record_steps, recipe.seed, folder)
+        Batch(number, games, data.classes, windowing, recipe.record_steps, recipe.seed, folder, skip_bad)
         for number, games in enumerate(_group(parts))
     ]
-    _write_batches([batch for batch in batches if not batch.receipt.exists()])
-    summaries = _sum_receipts(batches)
-    _check_windows(data, summaries, windowing)
+    missing = [batch for batch in batches if not batch.receipt.exists()]
+    if beam_options is None:
+        _write_batches(missing)
+    else:
+        beam.run_each(write_batch, missing, beam_options)
+    summaries, unread = _sum_receipts(batches)
+    left_out = [*data.left_out, *unread.values()]
+    try:
+        _check_windows(data, summaries, windowing)
+    except InputError as error:
+        raise InputError(" ".join([str(error), *left_out])) from None
     games = {
-        part.game.name: {"path": str(part.game.path.absolute()), "digest": part.game.digest}
-        | {"labels": part.game.labels.to_rows()}
-        for part in parts
+        game.name: {"path": str(game.path.absolute()), "digest": game.digest, "labels": game.labels.to_rows()}
+        for game in (part.game for part in parts if part.game.name not in unread)
     }
     settings = (recipe.name, windowing, recipe.record_steps, recipe.split)
-    Manifest(folder, *settings, data.classes, data.fingerprint(), fingerprint, summaries, games).write()
-    storage.remove(folder / _PLAN)
+    Manifest(folder, *settings, data.classes, data.fingerprint(), fingerprint, summaries, games, left_out).write()
     return Manifest.read(folder)
 
 
 def write_batch(batch: Batch, on_progress: Callable[[float], object] = lambda seconds: None) -> None:
-    """Writes a batch's shards, and then its receipt."""
-    writers = {split: _ShardWriter(batch, split) for split in SPLITS}
-    rng = np.random.default_rng([batch.seed, batch.number])
-    with contextlib.ExitStack() as open_shards:
-        for writer in writers.values():
-            open_shards.enter_context(writer.open_shard)
-        for parts in batch.games:
-            for part, first_frame, frames in _clips(parts, batch):
-                split = part.split or SPLITS[rng.choice(len(SPLITS), p=splits.WINDOW_SHARES)]
-                writers[split].write(part, first_frame, frames)
-                on_progress(batch.windowing.steps_in(len(frames)) * batch.windowing.stride_frames / batch.windowing.fps)
-    storage.write_json(batch.receipt, {split: dataclasses.asdict(each.summary) for split, each in writers.items()})
+    """Writes a batch's shards, and then its receipt. Games share shards, so a bad one means starting again."""
+    unread: dict[str, str] = {}
+    while True:
+        writers = {split: _ShardWriter(batch, split) for split in SPLITS}
+        rng = np.random.default_rng([batch.seed, batch.number])
+        try:
+            with contextlib.ExitStack() as open_shards:
+                for writer in writers.values():
+                    open_shards.enter_context(writer.open_shard)
+                for parts in (parts for parts in batch.games if parts[0].game.name not in unread):
+                    for part, first_frame, frames in _clips(parts, batch):
+                        split = part.split or SPLITS[rng.choice(len(SPLITS), p=splits.WINDOW_SHARES)]
+                        writers[split].write(part, first_frame, frames)
+                        on_progress(batch.windowing.steps_in(len(frames)) * batch.windowing.step_s)
+            break
+        except VideoError as error:
+            if not batch.skip_bad:
+                raise
+            unread[parts[0].game.name] = str(error)
+            for name in (name for writer in writers.values() for name in writer.summary.shards):
+                storage.remove(batch.folder / name)
+    summaries = {split: dataclasses.asdict(each.summary) for split, each in writers.items()}
+    storage.write_json(batch.receipt, {"splits": summaries, "unread": unread})
 
 
 def _clips(parts: Sequence[Part], batch: Batch) -> Iterator[tuple[Part, int, np.ndarray]]:
@@ -123,7 +142,7 @@ class _ShardWriter:
         serialised = records.serialise(part.game.name, first_frame, frames, labels)
         if self._shard_bytes >= _SHARD_BYTES:
             self._start_shard()
-        self._writer.write(serialised)
+        self._write(serialised)
         self._shard_bytes += len(serialised)
         self.summary.add(self._summarise(frames, active, known, len(serialised)))
         if part.game.name not in self.summary.games[-1:]:
@@ -132,8 +151,7 @@ class _ShardWriter:
     def _start_shard(self) -> None:
         self.open_shard.close()
         name = f"{self._split}-{self._batch.number:05d}-{len(self.summary.shards):03d}.tfrecord"
-        staged = self.open_shard.enter_context(storage.whole(self._batch.folder / name))
-        self._writer = self.open_shard.enter_context(tf.io.TFRecordWriter(str(staged)))
+        self._write = self.open_shard.enter_context(record_files.writing(self._batch.folder / name))
         self.summary.shards.append(name)
         self._shard_bytes = 0
 
@@ -170,20 +188,6 @@ def _group(parts: Sequence[Part]) -> Iterator[list[list[Part]]]:
         yield group
 
 
-def _claim(folder: Path, fingerprint: str) -> None:
-    """Makes sure that whatever the folder holds belongs to this same work."""
-    marker = folder / _PLAN / fingerprint
-    if marker.exists():
-        return
-    if (folder / _PLAN).exists():
-        for entry in storage.visible(folder):
-            if entry.name.endswith(".tfrecord"):
-                storage.remove(entry)
-        storage.remove(folder / _PLAN)
-    storage.require_empty(folder)
-    storage.write_bytes(marker, b"")
-
-
 def _write_batches(batches: Sequence[Batch]) -> None:
     seconds = sum(parts[0].game.estimated_duration_s for batch in batches for parts in batch.games)
     stopping = threading.Event()
@@ -205,12 +209,14 @@ def _write_batches(batches: Sequence[Batch]) -> None:
             stopping.set()
 
 
-def _sum_receipts(batches: Sequence[Batch]) -> dict[str, SplitSummary]:
-    totals = {split: SplitSummary.empty(batches[0].classes) for split in SPLITS}
-    for batch in batches:
-        for split, summary in storage.read_json(batch.receipt).items():
+def _sum_receipts(batches: Sequence[Batch]) -> tuple[dict[str, SplitSummary], dict[str, str]]:
+    """The summary of each split that has records, and the problem of each game that could not be read."""
+    totals, unread = {split: SplitSummary.empty(batches[0].classes) for split in SPLITS}, dict[str, str]()
+    for receipt in (storage.read_json(batch.receipt) for batch in batches):
+        unread |= receipt["unread"]
+        for split, summary in receipt["splits"].items():
             totals[split].add(SplitSummary(**summary))
-    return {split: summary for split, summary in totals.items() if summary.windows}
+    return {split: summary for split, summary in totals.items() if summary.windows}, unread
 
 
 def _check_classes_are_labelled(data: DataFolder, parts: Sequence[Part]) -> None:

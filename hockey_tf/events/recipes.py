@@ -1,14 +1,11 @@
 """The recipes of the events task."""
 
 import dataclasses
-import math
 
 from hockey_tf.errors import InputError
 from hockey_tf.events.windows import Windowing
 from hockey_tf.settings import Recipe, setting
 from hockey_tf.video.pictures import WHOLE_PICTURE, Crop
-
-NO_BACKBONE = "none"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -19,7 +16,6 @@ class EventsRecipe(Recipe):
         network: "two-rate", "paper" or "ensemble".
         record_steps: Steps in a record.
         clip_steps: Consecutive steps in a training example.
-        most_epochs: The limit on epochs chosen by `budget`, for small data sets.
         near_events: The share of training clips drawn around an event, each class alike.
         blend: The share of training clips through which another shows.
         soft_labels: A window's label is the share of it that a class fills, and not the majority's.
@@ -31,20 +27,12 @@ class EventsRecipe(Recipe):
     stride_frames: int = 5
     record_steps: int = 40
     clip_steps: int = 10
-    most_epochs: int = 30
     width: int = setting(160, "Width in pixels to which frames are scaled.", least=64)
     height: int = setting(96, "Height in pixels to which frames are scaled.", least=64)
     crop: tuple[float, ...] = setting((), "X,Y,WIDTH,HEIGHT of the ice, in pixels or as shares of the picture.")
     split: str = setting(
         "games", "What is dealt to the splits. windows is the paper's way, and leaks.", choices=("games", "windows")
     )
-    budget: int = setting(400_000, "About how many windows a network trains on, unless --epochs is given.", least=1)
-    backbone: str = setting(
-        "timm/mobilenetv3_large_100.ra_in1k",
-        "A timm MobileNetV3-Large: its Hugging Face name, a folder with model.safetensors, or none.",
-    )
-    augment: bool = setting(True, "Shift the training clips, vary their light and, in events, blend them.")
-    flip: bool = setting(True, "Mirror half of the training clips. Turn it off if a class means left or right.")
     normalise: bool = setting(True, "Standardise pixels by the training set's mean and deviation.")
     class_weights: bool = setting(False, "Weigh rare classes up in the loss, by the paper's equation 1.")
     thresholds: str = setting(
@@ -55,8 +43,6 @@ class EventsRecipe(Recipe):
     near_events: float = 0.5
     blend: float = 0.7
     soft_labels: bool = True
-    optimizer: str = "muon"
-    weight_decay: float = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -69,9 +55,6 @@ class EventsRecipe(Recipe):
 
     def windowing(self, crop: Crop = WHOLE_PICTURE) -> Windowing:
         return Windowing(self.fps, self.width, self.height, self.window_frames, self.stride_frames, crop)
-
-    def epochs_for(self, windows_an_epoch: int) -> int:
-        return self.epochs or min(self.most_epochs, math.ceil(self.budget / windows_an_epoch))
 
 
 _PAPER = EventsRecipe(
@@ -88,7 +71,6 @@ _PAPER = EventsRecipe(
     learning_rate=1e-3,
     budget=24_000,
     most_epochs=20,
-    backbone=NO_BACKBONE,
     class_weights=True,
     thresholds="softened",
     near_events=0.0,
@@ -101,7 +83,7 @@ _PAPER = EventsRecipe(
 RECIPES = {
     recipe.name: recipe
     for recipe in (
-        EventsRecipe("events", batch_size=12, learning_rate=5e-3),
+        EventsRecipe("events", batch_size=12, learning_rate=5e-3, backbone="timm/mobilenetv3_large_100.ra_in1k"),
         _PAPER,
         dataclasses.replace(
             _PAPER, name="events-ensemble", network="ensemble", class_weights=False, thresholds="fixed"

@@ -1,15 +1,12 @@
 """The layout of one record: a clip of grey frames with a label for each frame and class."""
 
-import contextlib
 import functools
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf.errors import InputError
 from hockey_tf.events.windows import Windowing
 
 ABSENT, PRESENT, IGNORED = 0, 1, 2
@@ -71,15 +68,6 @@ def window_labels(record: Record, starts: tf.Tensor, windowing: Windowing) -> tu
     labels = tf.gather(record["labels"], starts[:, None] + tf.range(windowing.window_frames))
     coverage = tf.reduce_mean(tf.cast(labels == PRESENT, tf.float32), axis=1)
     return coverage, tf.cast(tf.reduce_all(labels != IGNORED, axis=1), tf.float32)
-
-
-@contextlib.contextmanager
-def damage_reported(folder: Any) -> Iterator[None]:
-    """Turns TensorFlow's errors on reading records into one line."""
-    try:
-        yield
-    except (tf.errors.DataLossError, tf.errors.NotFoundError):
-        raise InputError(f"{folder}: a record file is damaged or missing. Delete the folder and run again.") from None
 
 
 def read_in_order(paths: Sequence[str], classes: int) -> tf.data.Dataset:

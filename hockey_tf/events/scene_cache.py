@@ -7,7 +7,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf import progress, storage
+from hockey_tf import progress, record_files
 from hockey_tf.events import records
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.models.two_rate import SCENE_FEATURES, SCENE_PERIOD
@@ -38,9 +38,9 @@ def fill(folder: Path, manifest: Manifest, split: str, scene: keras.Model, mirro
         for source, name in zip(manifest.shard_paths(split), summary.shards, strict=True):
             if (folder / name).exists():
                 continue
-            with storage.whole(folder / name) as staged, tf.io.TFRecordWriter(str(staged)) as writer:
+            with record_files.writing(folder / name) as write:
                 for views in records.read_in_order([source], len(manifest.classes)).map(decode).prefetch(2):
-                    writer.write(features(views).numpy())
+                    write(features(views).numpy())
                     bar.update()
 
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf import progress
+from hockey_tf import progress, record_files
 from hockey_tf.events import analysis, records
 from hockey_tf.events.games import Game
 from hockey_tf.events.held_out import ScoredGame
@@ -38,7 +38,7 @@ def score_records(predictor: Predictor, manifest: Manifest, split: str) -> list[
 
     dataset = records.read_in_order(manifest.shard_paths(split), len(manifest.classes)).map(decode, tf.data.AUTOTUNE)
     found = progress.bar(f"Scoring {split}", dataset.as_numpy_iterator(), total=manifest.splits[split].records)
-    with records.damage_reported(manifest.folder):
+    with record_files.damage_reported(manifest.folder):
         for (name, first_frame), group in itertools.groupby(
             _with_stretch(found, windowing.stride_frames), lambda p: p[0]
         ):

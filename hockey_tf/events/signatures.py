@@ -3,37 +3,39 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.events.windows import Windowing
 from hockey_tf.models.event_network import EventNetwork
+from hockey_tf.serving.export import Outputs, signature
 
 _LUMA = (0.299, 0.587, 0.114)
-Outputs = dict[str, tf.Tensor]
 
 
 def build(network: EventNetwork, spec: ModelSpec) -> dict[str, Any]:
     """`embed` and `classify` are the model's two halves, for clients that compute each step only once."""
     windowing = spec.windowing
 
-    @_signature(windows=([None, None, *windowing.shape], tf.uint8))
+    @signature(windows=([None, None, *windowing.shape], tf.uint8))
     def embed(windows: tf.Tensor) -> Outputs:
         return {"features": network.encoder(tf.cast(windows, tf.float32))}
 
-    @_signature(features=(network.encoder.output.shape, tf.float32))
-    def classify(features: tf.Tensor) -> Outputs:
-        scores = tf.sigmoid(network.head({"features": features, "present": tf.ones_like(features[..., :1])}))
+    @signature(features=(network.encoder.output.shape, tf.float32), present=([None, None], tf.bool))
+    def classify(features: tf.Tensor, present: tf.Tensor) -> Outputs:
+        scores = tf.sigmoid(network.head({"features": features, "present": tf.cast(present, tf.float32)[..., None]}))
         return {"scores": scores, "active": scores >= [rule.threshold for rule in spec.rules]}
 
     def score(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor]) -> Outputs:
-        return classify(embed(_windows(frames, to_grey, windowing))["features"])
+        features = embed(_windows(frames, to_grey, windowing))["features"]
+        return classify(features, tf.ones(tf.shape(features)[:2], bool))
 
-    @_signature(frames=([None, None, None, None, 3], tf.uint8))
+    @signature(frames=([None, None, None, None, 3], tf.uint8))
     def serving_default(frames: tf.Tensor) -> Outputs:
         return score(frames, lambda pictures: _small_grey(pictures, windowing))
 
-    @_signature(frames_bytes=([None, None], tf.string))
+    @signature(frames_bytes=([None, None], tf.string))
     def jpeg(frames_bytes: tf.Tensor) -> Outputs:
         def decode(encoded: tf.Tensor) -> tf.Tensor:
             return _small_grey(tf.io.decode_jpeg(encoded, channels=1)[None], windowing)[0]
@@ -43,9 +45,16 @@ def build(network: EventNetwork, spec: ModelSpec) -> dict[str, Any]:
     return {"serving_default": serving_default, "jpeg": jpeg, "embed": embed, "classify": classify}
 
 
-def _signature(**inputs: tuple[Any, tf.DType]) -> Callable[[Callable[..., Outputs]], Any]:
-    specs = [tf.TensorSpec(shape, dtype, name) for name, (shape, dtype) in inputs.items()]
-    return tf.function(input_signature=specs, autograph=False)
+def warm_up_requests(network: EventNetwork, spec: ModelSpec) -> dict[str, dict[str, np.ndarray]]:
+    windowing, steps, frames = spec.windowing, spec.classify_steps, spec.to_json()["window"]
+    picture = np.zeros((windowing.height, windowing.width, 3), np.uint8)
+    features = np.zeros((1, steps, network.encoder.output.shape[-1]), np.float32)
+    return {
+        "serving_default": {"frames": np.tile(picture, (1, frames, 1, 1, 1))},
+        "jpeg": {"frames_bytes": np.full((1, frames), tf.io.encode_jpeg(picture).numpy(), object)},
+        "embed": {"windows": np.zeros((1, spec.step_period, *windowing.shape), np.uint8)},
+        "classify": {"features": features, "present": np.ones((1, steps), bool)},
+    }
 
 
 def _windows(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor], windowing: Windowing) -> tf.Tensor:

@@ -10,11 +10,11 @@ import numpy as np
 
 from hockey_tf import progress
 from hockey_tf.errors import InputError
-from hockey_tf.events.games import SPLITS, DataFolder, Game
+from hockey_tf.events.games import DataFolder, Game
 from hockey_tf.timeline import intervals
+from hockey_tf.training import dealing
+from hockey_tf.training.dealing import SPLITS
 
-_HELD_OUT_SHARE = 0.15
-_CANDIDATE_DEALS = 200
 _TIME_BLOCKS, _SHORTEST_BLOCK_S, _GAP_S = 10, 20.0, 2.0
 _CLIP_RUNS_A_CLASS = 14
 # Sozykin et al. split 70:30 for test, then the rest 70:30 for validation.
@@ -54,7 +54,8 @@ def split_by_games(data: DataFolder, seed: int) -> list[Part]:
         units = _time_blocks(pool, len(sides))
     if len(units) < len(sides):
         raise InputError(f"{data.path}: all of its time is marked `ignore`. Label some.")
-    deal = _deal(units, data.classes, len(sides), np.random.default_rng(seed))
+    seconds = [[sum(_seconds_of(name, part) for part in unit) for name in data.classes] for unit in units]
+    deal = dealing.deal(np.array(seconds), len(sides), seed)
     parts = [
         dataclasses.replace(part, split=sides[side]) for unit, side in zip(units, deal, strict=True) for part in unit
     ]
@@ -128,22 +129,6 @@ def _with_gaps(blocks: Sequence[Part]) -> list[Part]:
                 parts.append(dataclasses.replace(last, end_s=last.end_s - gap_s))
         parts.append(block)
     return parts
-
-
-def _deal(units: Sequence[Sequence[Part]], classes: Sequence[str], sides: int, rng: np.random.Generator) -> np.ndarray:
-    """Returns each unit's side. Of many random deals, the best has most classes in training, then elsewhere."""
-    seconds = np.array([[sum(_seconds_of(name, part) for part in unit) for name in classes] for unit in units])
-    held_out = max(1, round(_HELD_OUT_SHARE * len(units)))
-    sizes = np.array([len(units) - held_out * (sides - 1), *[held_out] * (sides - 1)])
-
-    def merit(deal: np.ndarray) -> tuple[float, ...]:
-        by_side = np.stack([seconds[deal == side].sum(axis=0) for side in range(sides)])
-        shares = by_side / np.maximum(by_side.sum(axis=0), 1e-9)
-        # Rounded, so that the seed still chooses among deals that are about as even.
-        unevenness = round(np.abs(shares - sizes[:, None] / len(units)).mean(), 1)
-        return *(by_side > 0).sum(axis=1), -unevenness
-
-    return max((rng.permutation(np.repeat(np.arange(sides), sizes)) for _ in range(_CANDIDATE_DEALS)), key=merit)
 
 
 def _seconds_of(name: str, part: Part) -> float:

@@ -3,25 +3,18 @@
 import dataclasses
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
 
 from hockey_tf import storage
-from hockey_tf.errors import InputError
-from hockey_tf.events.recipes import NO_BACKBONE, EventsRecipe
+from hockey_tf.events.recipes import EventsRecipe
+from hockey_tf.models import mobilenet
 from hockey_tf.timeline.events import class_key
 from hockey_tf.training import backbones, weights
 from hockey_tf.training.run_folder import RunFolder
 
-_SHAPE_OF_NETWORK = ("name", "width", "height", "backbone", "normalise")
-
-
-def inherited_settings(earlier: RunFolder) -> dict[str, Any]:
-    """The settings that an adapted model must share with the run that it starts from."""
-    saved = earlier.description()["recipe"]
-    return {name: saved[name] for name in _SHAPE_OF_NETWORK}
+SHAPE_OF_NETWORK = ("name", "width", "height", "backbone", "normalise")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -35,13 +28,9 @@ class StartingPoint:
     @classmethod
     def find(cls, recipe: EventsRecipe, earlier: RunFolder | None) -> "StartingPoint":
         if earlier is None:
-            return cls(
-                Path(recipe.backbone), {} if recipe.backbone == NO_BACKBONE else backbones.load_trunk(recipe.backbone)
-            )
-        for name, value in inherited_settings(earlier).items():
-            if getattr(recipe, name) != value:
-                flag = "recipe" if name == "name" else name
-                raise InputError(f"{earlier.path}: it has --{flag}={value}, and a run that starts from it must too.")
+            trunk = backbones.load_trunk(recipe.backbone, "MobileNetV3-Large", mobilenet.folded_weights)
+            return cls(Path(recipe.backbone), trunk)
+        earlier.check_can_start(recipe, SHAPE_OF_NETWORK)
         return cls(earlier.weights, storage.read_arrays(earlier.weights), earlier.description()["classes"])
 
     def apply(self, variables: Mapping[str, keras.Variable], classes: Sequence[str]) -> None:

@@ -1,13 +1,11 @@
 """A run's trained network in float32: its calibration and its export."""
 
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from hockey_tf import storage
 from hockey_tf.events import held_out, imbalance, networks, scoring, signatures, training
-from hockey_tf.events.games import SPLITS
 from hockey_tf.events.held_out import ScoredGame
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.model_spec import ModelSpec
@@ -18,26 +16,8 @@ from hockey_tf.serving.predictors import LocalPredictor
 from hockey_tf.timeline import calibration
 from hockey_tf.timeline.scores import EventRule
 from hockey_tf.training import weights
+from hockey_tf.training.dealing import SPLITS
 from hockey_tf.training.run_folder import RunFolder
-
-
-def describe(manifest: Manifest, earlier: RunFolder | None) -> dict[str, Any]:
-    """What a run records of its data. `seen` has the most telling split of each video, by its digest."""
-    pairs = [
-        (manifest.games[name]["digest"], split)
-        for split in reversed(SPLITS)
-        for name in (manifest.splits[split].games if split in manifest.splits else ())
-    ]
-    learnt = {
-        digest for digest, split in (earlier.description()["seen"] if earlier else {}).items() if split == "train"
-    }
-    return {
-        "task": "events",
-        "classes": manifest.classes,
-        "data_folder": manifest.data_fingerprint,
-        "seen": dict(pairs) | dict.fromkeys(sorted(learnt), "train"),
-        "init_trained_on": sorted({split for digest, split in pairs if digest in learnt}),
-    }
 
 
 class TrainedModel:
@@ -66,7 +46,8 @@ class TrainedModel:
 
     def export(self, base: Path) -> Path:
         spec = ModelSpec.from_json(storage.read_json(self._run.model_file))
-        return export.export(base, self._network.models, signatures.build(self._network, spec), spec.to_json())
+        functions, warm_up = signatures.build(self._network, spec), signatures.warm_up_requests(self._network, spec)
+        return export.export(base, self._network.models, functions, spec.to_json(), warm_up)
 
     def _fit_rules(self, validation: list[ScoredGame], manifest: Manifest) -> tuple[EventRule, ...]:
         stretches = [(scores, game.labels) for game in validation for scores in game.stretches]

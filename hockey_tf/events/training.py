@@ -9,17 +9,16 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from hockey_tf.events import imbalance, networks, records, scene_cache, trunk_share
+from hockey_tf import record_files
+from hockey_tf.events import imbalance, networks, scene_cache, trunk_share
 from hockey_tf.events.inputs import Clips
 from hockey_tf.events.manifest import Manifest, SplitSummary
 from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.starting_point import StartingPoint
 from hockey_tf.models import losses, optimizers, two_rate
 from hockey_tf.models.event_network import EventNetwork
-from hockey_tf.training import trainer, weights
+from hockey_tf.training import devices, trainer, weights
 from hockey_tf.training.run_folder import RunFolder
-
-_VALIDATION_SHARE = 0.15
 
 
 def train(run: RunFolder, recipe: EventsRecipe, manifest: Manifest, start: StartingPoint) -> None:
@@ -29,10 +28,11 @@ def train(run: RunFolder, recipe: EventsRecipe, manifest: Manifest, start: Start
         network = networks.build(recipe, len(manifest.classes))
     variables = weights.by_name(network.models)
     start.apply(variables, manifest.classes)
-    with records.damage_reported(manifest.folder):
+    with record_files.damage_reported(run.cache):
         if network.scene is not None:
-            for split in ("train", "val"):
-                scene_cache.fill(run.cache, manifest, split, network.scene, recipe.flip and split == "train")
+            with devices.chief_first():
+                for split in ("train", "val"):
+                    scene_cache.fill(run.cache, manifest, split, network.scene, recipe.flip and split == "train")
         # An adapted model keeps the scales that its weights were learnt for.
         if not start.classes:
             _fit_scales(variables, recipe, manifest.splits["train"], run.cache)
@@ -41,6 +41,8 @@ def train(run: RunFolder, recipe: EventsRecipe, manifest: Manifest, start: Start
         validation = Clips(manifest, "val", recipe, evenly, scenes)
         for job in _jobs(network, validation):
             coach.fit(job)
+        if not devices.is_chief():
+            return
         if network.scene is not None:
             variables[two_rate.TRUNK_SHARE].assign(trunk_share.fit(network.learners[0], validation))
     weights.save(run.weights, variables)
@@ -77,11 +79,10 @@ def _jobs(network: EventNetwork, validation: Clips) -> Iterator[trainer.Job]:
             model=learner,
             optimizer=functools.partial(optimizers.build, recipe.optimizer, recipe.learning_rate, recipe.weight_decay),
             loss=functools.partial(_loss, own, class_weights[own].astype(np.float32), recipe.soft_labels),
-            batches=clips.batches,
+            batch_size=recipe.batch_size,
+            examples=clips,
             epochs=recipe.epochs_for(sampling.windows),
-            steps_an_epoch=clips.batches_an_epoch,
-            validation_batches=validation.batches,
-            validation_steps=min(validation.batches_an_epoch, 1 + int(_VALIDATION_SHARE * clips.batches_an_epoch)),
+            validation=validation,
         )
 
 

@@ -8,6 +8,8 @@ from hockey_tf.events import games, held_out, manifest
 from hockey_tf.events.held_out import ScoredGame
 from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.timeline.events import class_key
+from hockey_tf.timeline.reading import Reading
+from hockey_tf.training import dealing, record_folder
 from hockey_tf.training.run_folder import RunFolder
 
 _LEAST_SEEN_FIRST = ("test", "val", "train")
@@ -19,10 +21,12 @@ def saved(run: RunFolder) -> tuple[str, list[ScoredGame]]:
     return split, held_out.load(run.held_out, split)
 
 
-def score(run: RunFolder, data: Path) -> tuple[str, list[ScoredGame]]:
+def score(run: RunFolder, data: Path, reading: Reading) -> tuple[str, list[ScoredGame]]:
     """Scores the least seen of a folder's games. The split is named by what they were to this run."""
     description = run.description()
-    source = manifest.Manifest.read(data) if manifest.holds_records(data) else games.read_data_folder(data)
+    source = (
+        manifest.Manifest.read(data) if record_folder.holds_records(data) else games.read_data_folder(data, reading)
+    )
     fingerprint = source.data_fingerprint if isinstance(source, manifest.Manifest) else source.fingerprint()
     if fingerprint == description["data_folder"]:
         return saved(run)
@@ -33,13 +37,7 @@ def score(run: RunFolder, data: Path) -> tuple[str, list[ScoredGame]]:
     else:
         own_split = min((game.split or "test" for game in source.games), key=_LEAST_SEEN_FIRST.index)
         digests = {game.name: game.digest for game in source.games if game.split in (None, own_split)}
-    seen_as = {name: description["seen"].get(digest, "test") for name, digest in digests.items()}
-    split = min(seen_as.values(), key=_LEAST_SEEN_FIRST.index)
-    chosen = {name for name, seen in seen_as.items() if seen == split}
-    if len(chosen) < len(digests):
-        progress.say(
-            f"Left out {len(digests) - len(chosen)} video(s) that the run has trained or fitted thresholds on."
-        )
+    split, chosen = dealing.least_seen({name: [digest] for name, digest in digests.items()}, description["seen"])
 
     # TensorFlow takes seconds to import, and all that comes before does without it.
     from hockey_tf.events import scoring

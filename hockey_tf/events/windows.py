@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from hockey_tf.video import pictures
-from hockey_tf.video.reader import Video
+from hockey_tf.video.reader import Footage
 
 Item = TypeVar("Item")
 
@@ -33,6 +33,10 @@ class Windowing:
     def shape(self) -> tuple[int, int, int]:
         return self.window_frames, self.height, self.width
 
+    @property
+    def step_s(self) -> float:
+        return self.stride_frames / self.fps
+
     def steps_in(self, frames: Any) -> Any:
         """How many whole windows fit. `frames` may be a number or a tensor."""
         return (frames - self.window_frames) // self.stride_frames + 1
@@ -48,10 +52,10 @@ class Windowing:
         windows = np.lib.stride_tricks.sliding_window_view(by_frame, self.window_frames, axis=0)
         return windows[:: self.stride_frames].mean(axis=-1)
 
-    def grey_frames(self, video: Video) -> Iterator[np.ndarray]:
+    def grey_frames(self, video: Footage, first_step: int = 0) -> Iterator[np.ndarray]:
         """Yields the video at `fps`, cropped and scaled."""
         scaled_from, grey = None, np.empty(0)
-        for frame in video.resampled(self.fps):
+        for frame in video.resampled(self.fps, first_step * self.stride_frames):
             if frame is not scaled_from:
                 scaled_from, grey = frame, pictures.small_grey(frame, self.width, self.height, self.crop)
             yield grey

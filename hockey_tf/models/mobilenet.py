@@ -7,8 +7,7 @@ import keras
 import numpy as np
 from keras import layers
 
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
-_BATCH_NORM_EPSILON = 1e-5
+from hockey_tf.models import imagenet
 
 
 class _Block(NamedTuple):
@@ -45,7 +44,7 @@ def apply_trunk(picture: keras.KerasTensor) -> keras.KerasTensor:
 
     It stops in the wide middle of its last block, whose features say more than the narrow ones after them.
     """
-    x = layers.Rescaling(1 / 255 / _IMAGENET_DEVIATION, -_IMAGENET_MEAN / _IMAGENET_DEVIATION)(picture)
+    x = imagenet.apply_scaling(picture)
     x = layers.Conv2D(16, 3, 2, activation="hard_silu", **_frozen("conv_stem"))(layers.ZeroPadding2D(1)(x))
     for block in _BLOCKS:
         x = _apply_block(x, block)
@@ -62,13 +61,9 @@ def folded_weights(tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
         if block.squeezed:
             norms |= {f"{block.key}.se.conv_reduce": "", f"{block.key}.se.conv_expand": ""}
     for key, norm in norms.items():
-        kernel = tensors[f"{key}.weight"]
-        if norm:
-            scale = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + _BATCH_NORM_EPSILON)
-            kernel = kernel * scale[:, None, None, None]
-            bias = tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * scale
-        else:
-            bias = tensors[f"{key}.bias"]
+        kernel, bias = (
+            imagenet.folded(tensors, key, norm) if norm else (tensors[f"{key}.weight"], tensors[f"{key}.bias"])
+        )
         name, axes = _frozen(key)["name"], (2, 3, 0, 1) if key.endswith("conv_dw") else (2, 3, 1, 0)
         weights |= {f"{name}/kernel": kernel.transpose(axes), f"{name}/bias": bias}
     return weights

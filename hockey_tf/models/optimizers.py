@@ -10,7 +10,12 @@ _NEWTON_SCHULZ = (3.4445, -4.775, 2.0315)
 
 
 def build(name: str, learning_rate: float, weight_decay: float, steps: int) -> keras.optimizers.Optimizer:
-    """ "adam" or "muon", with a short warm-up and then a cosine down to 0 at the last step."""
+    """Adam and Muon warm up, and then follow a cosine down to 0. The two kinds of SGD are those of Cai et al."""
+    if name == "steady-sgd":
+        return keras.optimizers.SGD(learning_rate, momentum=0.9)
+    if name == "sgd":
+        rates = keras.optimizers.schedules.PiecewiseConstantDecay([steps * 2 // 3], [learning_rate, learning_rate / 10])
+        return keras.optimizers.SGD(rates, momentum=0.9)
     warm_up = max(1, steps // 20)
     schedule = keras.optimizers.schedules.CosineDecay(
         learning_rate / warm_up, max(1, steps - warm_up), warmup_target=learning_rate, warmup_steps=warm_up

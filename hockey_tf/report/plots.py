@@ -33,6 +33,26 @@ def write_precision_recall(
     _save(path, figure)
 
 
+def write_players(path: Path, metrics: Mapping[str, Any]) -> None:
+    """The confusion matrix, beside PCKh a joint."""
+    figure = Figure(figsize=(11, 5), layout="constrained")
+    figure.suptitle(metrics["source"], parse_math=False, fontsize=10)
+    (matrix, bars), confusion, names = figure.subplots(1, 2), np.array(metrics["confusion"]), list(metrics["classes"])
+    shares = confusion / np.maximum(confusion.sum(axis=1, keepdims=True), 1)
+    matrix.imshow(shares, cmap="Blues", vmin=0, vmax=1)
+    for row, column in zip(*np.nonzero(confusion), strict=True):
+        colour = "white" if shares[row, column] > 0.5 else "black"
+        matrix.text(column, row, confusion[row, column], ha="center", va="center", color=colour)
+    matrix.set_xticks(range(len(names)), names, parse_math=False, rotation=30, ha="right")
+    matrix.set_yticks(range(len(names)), names, parse_math=False)
+    matrix.set(xlabel="Predicted", ylabel="True", title=f"Accuracy {metrics['accuracy']:.1%}")
+    scored = {name: each["pckh"] for name, each in metrics["joints"].items() if each["pckh"] is not None}
+    bars.barh(list(scored), list(scored.values()))
+    bars.set(xlim=(0, 1), title="PCKh@0.5 of the labelled joints")
+    bars.invert_yaxis()
+    _save(path, figure)
+
+
 def _save(path: Path, figure: Figure) -> None:
     content = io.BytesIO()
     figure.savefig(content, format="png", dpi=100)

@@ -1,8 +1,10 @@
 """One way to call a model's signatures, wherever the model is."""
 
-from collections.abc import Callable, Mapping
+import collections
+import concurrent.futures
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
 import tensorflow as tf
@@ -11,16 +13,23 @@ from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.serving import versions
 
+Request = TypeVar("Request")
+Answer = TypeVar("Answer")
+
 
 class Predictor(Protocol):
     description: Mapping[str, Any]
     """The content of `model.json`."""
+    in_flight: int
+    """How many requests are worth having under way at once."""
 
     def __call__(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]: ...
 
 
 class LocalPredictor:
     """Runs signatures in this process."""
+
+    in_flight = 1
 
     def __init__(self, signatures: Mapping[str, Callable[..., Any]], description: Mapping[str, Any]) -> None:
         self._signatures, self.description = signatures, description
@@ -38,3 +47,14 @@ class LocalPredictor:
     def __call__(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self._signatures[signature](**{name: tf.constant(value) for name, value in inputs.items()})
         return {name: value.numpy() for name, value in outputs.items()}
+
+
+def in_flight(call: Callable[[Request], Answer], requests: Iterable[Request], count: int) -> Iterator[Answer]:
+    """`map`, with `count` calls under way in threads while the next request is being made."""
+    with concurrent.futures.ThreadPoolExecutor(count) as pool:
+        coming: collections.deque[concurrent.futures.Future[Answer]] = collections.deque()
+        for request in requests:
+            answers = [coming.popleft().result()] if len(coming) == count else []
+            coming.append(pool.submit(call, request))
+            yield from answers
+        yield from (each.result() for each in coming)

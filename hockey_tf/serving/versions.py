@@ -13,10 +13,14 @@ def numbers(base: Path) -> list[int]:
     return [int(entry.name) for entry in storage.visible(base) if entry.name.isascii() and entry.name.isdigit()]
 
 
+def whole_numbers(base: Path) -> list[int]:
+    return [number for number in numbers(base) if (base / str(number) / DESCRIPTION_FILE).exists()]
+
+
 def newest(path: Path) -> Path:
     """The SavedModel at `path`, or the highest version under it."""
     if (path / DESCRIPTION_FILE).exists():
         return path
-    if path.is_dir() and (found := numbers(path)) and (path / str(max(found)) / DESCRIPTION_FILE).exists():
+    if path.is_dir() and (found := whole_numbers(path)):
         return path / str(max(found))
     raise InputError(f"{path}: there is no model here. Name a finished run, or a folder that `export` wrote.")

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from hockey_tf.timeline import intervals
+from hockey_tf.timeline import intervals, tags
 
 IGNORE = "ignore"
+OTHER_CLASSES = "*"
 MAX_CLASSES = 256
 
 
@@ -31,6 +32,7 @@ class Event:
     """One labelled or predicted interval, in seconds from the first frame.
 
     The label `ignore` marks time that nobody has labelled, and `ignore:Shot` does so for one class.
+    `ignore:*` does so for every class that neither its tags nor the other events name.
     """
 
     label: str
@@ -101,6 +103,24 @@ class Timeline:
         known = np.stack([~intervals.contains(self.ignored_spans(name), times_s) for name in classes], axis=1)
         active = np.stack([intervals.contains(self.spans(name), times_s) for name in classes], axis=1)
         return active & known, known
+
+    def vouched_for(self) -> "Timeline":
+        """Without the events that lie wholly in ignored time, such as predictions that nobody has checked."""
+        dropped = set()
+        for name, events in self._marked.items():
+            pairs = np.array([(event.start_s, event.end_s) for event in events])
+            known_s = np.diff(pairs)[:, 0] - intervals.overlaps(pairs, self.ignored_spans(name))
+            dropped |= {event for event, seconds in zip(events, known_s, strict=True) if seconds < 1e-6}
+        return Timeline(event for event in self.events if event not in dropped) if dropped else self
+
+    def for_classes(self, classes: Sequence[str]) -> "Timeline":
+        """With each `ignore:*` row spelt out as the classes that it stands for."""
+        events = [event for event in self.events if event.ignored_class != OTHER_CLASSES]
+        for row in (event for event in self.events if event.ignored_class == OTHER_CLASSES):
+            named = {class_key(text) for group, text in tags.split(row.tags) if not group} | self._marked.keys()
+            others = (name for name in classes if class_key(name) not in named)
+            events += [Event(f"{IGNORE}:{name}", row.start_s, row.end_s) for name in others]
+        return Timeline(events)
 
     def by_video(self) -> dict[str, "Timeline"]:
         groups = collections.defaultdict(list)

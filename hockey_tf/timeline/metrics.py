@@ -82,12 +82,12 @@ def evaluate(comparisons: Sequence[Comparison], classes: Sequence[str], toleranc
     }
     resampled_f1 = _resampled_f1(frames)
     by_class = {
-        name: {key: _number(values[k]) for key, values in figures.items()}
+        name: {key: json_number(values[k]) for key, values in figures.items()}
         | {"f1_interval": _interval(resampled_f1[:, [k]]), "support": int(true[k].sum())}
         | {"support_s": float(true[k].sum() / FRAMES_A_SECOND), "support_events": int(events[:, k, 2].sum())}
         for k, name in enumerate(classes)
     }
-    mean: dict[str, Any] = {key: _number(_mean_of_defined(values[present])) for key, values in figures.items()}
+    mean: dict[str, Any] = {key: json_number(_mean_of_defined(values[present])) for key, values in figures.items()}
     return Evaluation(len(games), by_class, mean | {"f1_interval": _interval(resampled_f1[:, present])}, curves)
 
 
@@ -153,5 +153,5 @@ def _mean_of_defined(values: np.ndarray) -> np.ndarray:
     return np.nansum(values, axis=-1) / np.where(defined > 0, defined, np.nan)
 
 
-def _number(value: Any) -> float | None:
+def json_number(value: Any) -> float | None:
     return None if np.isnan(value) else round(float(value), 4)

@@ -84,9 +84,9 @@ def rules_from_columns(columns: Mapping[str, Any]) -> tuple[EventRule, ...]:
     return tuple(EventRule(*map(float, row)) for row in rows)
 
 
-def write_scores(path: Path, scores: Scores, rules: Sequence[EventRule], video: str) -> None:
+def to_arrays(scores: Scores, rules: Sequence[EventRule]) -> dict[str, Any]:
     arrays = {"times": scores.times_s, "scores": scores.values, "classes": scores.classes, "duration_s": scores.end_s}
-    storage.write_arrays(path, {**arrays, **rules_to_columns(rules), "video": video})
+    return arrays | rules_to_columns(rules)
 
 
 def read_scores(path: Path) -> tuple[Scores, tuple[EventRule, ...]]:
@@ -97,10 +97,5 @@ def read_scores(path: Path) -> tuple[Scores, tuple[EventRule, ...]]:
         if scores.values.shape != (len(scores.times_s), len(rules)) or len(rules) != len(classes):
             raise ValueError("the arrays differ in length")
     except (KeyError, TypeError, ValueError) as error:
-        raise InputError(f"{path}: this is not a scores.npz that `analyze` wrote ({error!r}).") from None
+        raise InputError(f"{path}: this is not a scores.npz that `analyze` wrote for events ({error!r}).") from None
     return scores, rules
-
-
-def read_video_name(path: Path) -> str:
-    """The name of the file that was scored."""
-    return str(storage.read_arrays(path).get("video", ""))

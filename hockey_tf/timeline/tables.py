@@ -19,8 +19,7 @@ _FORMULA = re.compile(r"'*[=+\-@]")
 
 def read_lines(path: Path) -> list[str]:
     """The lines of a user's text file, each with its line end."""
-    if path.stat().st_size > MAX_FILE_BYTES:
-        raise InputError(f"{path}: the file is larger than the limit of 64 MB for labels.")
+    storage.check_size(path, MAX_FILE_BYTES)
     return io.StringIO(storage.read_text(path), newline="").readlines()
 
 
@@ -34,12 +33,16 @@ class Table:
         for number, line in enumerate(self._lines[:_HEADER_WITHIN_LINES], start=1):
             for separator in _SEPARATORS:
                 self.separator, self._header_line = separator, number
-                self._headings = [_heading(cell) for cell in next(self._split([line[:10_000]]), [])]
+                self._headings = [heading(cell) for cell in next(self._split([line[:10_000]]), [])]
                 self.positions = self._find_columns()
                 if all(name in self.positions for name in required):
                     self._check_unique_headings()
                     return
-        raise InputError(f'{path}: no header row names the columns. Add the row "{",".join(required)}" at the top.')
+        wanted = " and ".join(f'"{columns[name][0]}"' for name in required)
+        raise InputError(f"{path}: no header row names the columns {wanted}. Add one at the top.")
+
+    def heading_of(self, column: str) -> str:
+        return self._headings[self.positions[column]]
 
     def __iter__(self) -> Iterator[tuple[str, dict[str, str]]]:
         """Yields the place of each row that is not empty, for messages, and its cells by column."""
@@ -60,7 +63,7 @@ class Table:
                 )
             cells += [""] * (len(self._headings) - len(cells))
             row = {name: cells[position] for name, position in self.positions.items()}
-            if not all(_heading(cell) in self._columns[name] for name, cell in row.items()):  # A repeated header.
+            if not all(heading(cell) in self._columns[name] for name, cell in row.items()):  # A repeated header.
                 yield place, {name: _unescape(cell) for name, cell in row.items()}
 
     def _split(self, lines: Iterable[str], strict: bool = False) -> Any:
@@ -84,7 +87,7 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     storage.write_bytes(path, text.getvalue().encode(errors="replace"))
 
 
-def _heading(cell: str) -> str:
+def heading(cell: str) -> str:
     words = re.sub(r"[\W_]+", " ", cell.casefold()).strip()
     return re.sub(r" (s|secs?|seconds)$", "", words)
 

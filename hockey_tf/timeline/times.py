@@ -44,6 +44,12 @@ def parse_seconds(text: str, marks: Set[str] = frozenset()) -> float:
     raise ValueError(f'"{text}" is not a time')
 
 
+def parse_signed(text: str, marks: Set[str] = frozenset()) -> float:
+    """As `parse_seconds`, and the time may have a minus before it."""
+    unsigned = text.strip().removeprefix("-")
+    return parse_seconds(unsigned, marks) * (1 if unsigned == text.strip() else -1)
+
+
 def clock(time_s: float) -> str:
     """Writes `m:ss.f`, or `h:mm:ss.f` from an hour on."""
     minutes, tenths = divmod(round(time_s * 10), 600)

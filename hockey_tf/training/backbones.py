@@ -1,6 +1,7 @@
 """Fetches ImageNet weights: once from Hugging Face, or from the user's own folder."""
 
 import logging
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import huggingface_hub
@@ -8,18 +9,27 @@ import numpy as np
 import safetensors.numpy
 
 from hockey_tf.errors import InputError
-from hockey_tf.models import mobilenet
+from hockey_tf.settings import NO_BACKBONE
 
 _FILE_NAME = "model.safetensors"
+Weights = Mapping[str, np.ndarray]
 
 
-def load_trunk(name: str) -> dict[str, np.ndarray]:
-    """The trunk's weights by name, from a folder, a file or a Hugging Face repository."""
+def load_trunk(name: str, kind: str, fold: Callable[[Weights], Weights]) -> Weights:
+    """A trunk's weights by name, from a folder, a file or a Hugging Face repository.
+
+    Args:
+        name: The value of `--backbone`.
+        kind: The network that it must hold, for messages.
+        fold: From timm's tensors to ours.
+    """
+    if name == NO_BACKBONE:
+        return {}
     path = Path(name) / _FILE_NAME if Path(name).is_dir() else Path(name)
     try:
-        return mobilenet.folded_weights(safetensors.numpy.load_file(path if Path(name).exists() else _download(name)))
+        return fold(safetensors.numpy.load_file(path if Path(name).exists() else _download(name)))
     except (OSError, KeyError, ValueError, TypeError, safetensors.SafetensorError) as error:
-        raise InputError(f"--backbone={name}: it has no MobileNetV3-Large in a {_FILE_NAME} ({error}).") from None
+        raise InputError(f"--backbone={name}: it has no {kind} in a {_FILE_NAME} ({error}).") from None
 
 
 def _download(repository: str) -> str:

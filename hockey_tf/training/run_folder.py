@@ -2,12 +2,13 @@
 
 import dataclasses
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
+from hockey_tf.serving import versions
 
 FORMAT_VERSION = 1
 
@@ -23,6 +24,7 @@ class RunFolder:
         self.weights = path / "weights.npz"
         self.model_file = path / "model.json"
         self.held_out = path / "held_out"
+        self.best_epochs = path / "best_epochs"
         self.export = path / "export"
 
     @classmethod
@@ -41,10 +43,29 @@ class RunFolder:
 
     @property
     def is_finished(self) -> bool:
-        return bool(storage.visible(self.export))
+        return bool(versions.whole_numbers(self.export))
+
+    @property
+    def task(self) -> str:
+        return self.description()["task"]
 
     def description(self) -> dict[str, Any]:
         return storage.read_json(self.description_file, FORMAT_VERSION)
+
+    def leak_note(self, split: str) -> str:
+        """To follow a score, if it needs one."""
+        leaks = split in self.description()["init_trained_on"] and split != "train"
+        return f" Its --init run was trained on some of this run's own {split} data." * leaks
+
+    def settings(self, names: Sequence[str]) -> dict[str, Any]:
+        return {name: self.description()["recipe"][name] for name in names}
+
+    def check_can_start(self, recipe: Any, shared: Sequence[str]) -> None:
+        """Refuses a recipe that differs from this run's in a setting which shapes the network."""
+        for name, value in self.settings(shared).items():
+            if getattr(recipe, name) != value:
+                flag = "recipe" if name == "name" else name
+                raise InputError(f"{self.path}: it has --{flag}={value}, and a run that starts from it must too.")
 
     def check_can_hold(self, recipe: Any, data_fingerprint: str, init: str | None) -> None:
         """Refuses a folder that holds anything but this same run."""
@@ -66,4 +87,5 @@ class RunFolder:
 
     def start(self, recipe: Any, data_fingerprint: str, init: str | None, details: Mapping[str, Any]) -> None:
         identity = {"recipe": dataclasses.asdict(recipe), "data": data_fingerprint, "init": init}
-        storage.write_json(self.description_file, {"format_version": FORMAT_VERSION, **identity, **details})
+        if not self.is_started:
+            storage.write_json(self.description_file, {"format_version": FORMAT_VERSION, **identity, **details})

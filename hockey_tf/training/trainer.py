@@ -2,24 +2,33 @@
 
 import contextlib
 import dataclasses
+import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any
+from typing import Any, Protocol
 
 import keras
 import tensorflow as tf
 
-from hockey_tf import progress
+from hockey_tf import progress, record_files
 from hockey_tf.errors import InputError
 from hockey_tf.models.policies import policy_scope
 from hockey_tf.settings import Recipe
-from hockey_tf.training import precision, weights
+from hockey_tf.training import devices, precision, weights
 from hockey_tf.training.run_folder import RunFolder
 
 _CHECKPOINT_EVERY_STEPS = 500
 _LOG_EVERY_STEPS = 10
+_VALIDATION_SHARE, _MOST_VALIDATION_STEPS = 0.15, 8
 Batch = Mapping[str, tf.Tensor]
-Batches = Callable[[int, tf.distribute.InputContext], tf.data.Dataset]
+
+
+class Examples(Protocol):
+    @property
+    def batches_an_epoch(self) -> int: ...
+
+    def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
+        """This worker's share of each batch, from a given step on and without end."""
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,25 +40,25 @@ class Job:
         model: Takes a dictionary, which is picked from each batch by key.
         optimizer: Makes one for a total number of steps.
         loss: From a batch and the model's output to a float32 loss for each example.
-        batches: Endless training batches from a given step on.
-        validation_batches: The same for validation. The first `validation_steps` are used each epoch.
+        batch_size: Over all devices.
+        validation: Its first few batches give the loss that is shown and logged after each epoch.
+        after_epoch: Called on the chief with the epoch's number, before its checkpoint.
     """
 
     name: str
     model: keras.Model
     optimizer: Callable[[int], keras.optimizers.Optimizer]
     loss: Callable[[Batch, Any], tf.Tensor]
-    batches: Batches
+    batch_size: int
+    examples: Examples
     epochs: int
-    steps_an_epoch: int
-    validation_batches: Batches
-    validation_steps: int
+    validation: Examples
+    after_epoch: Callable[[int], None] = lambda epoch: None
 
 
 class Trainer:
-    def __init__(self, run: RunFolder, recipe: Recipe, strategy: tf.distribute.Strategy | None = None) -> None:
-        self._run, self._recipe = run, recipe
-        self._strategy = strategy or tf.distribute.get_strategy()
+    def __init__(self, run: RunFolder, recipe: Recipe) -> None:
+        self._run, self._recipe, self._strategy = run, recipe, devices.strategy()
         self.policy = precision.best_policy() if recipe.precision == "auto" else recipe.precision
 
     @contextlib.contextmanager
@@ -61,7 +70,10 @@ class Trainer:
 
     def fit(self, job: Job) -> None:
         """Trains the job's model in place, from its checkpoint if it has one."""
-        steps = job.epochs * job.steps_an_epoch
+        steps_an_epoch, replicas = job.examples.batches_an_epoch, self._strategy.num_replicas_in_sync
+        steps = job.epochs * steps_an_epoch
+        if job.batch_size % replicas:
+            raise InputError(f"A batch of {job.batch_size} cannot be shared by {replicas} devices. Change its size.")
         with self._strategy.scope():
             optimizer = job.optimizer(steps)
             if self.policy == "mixed_float16":
@@ -71,11 +83,9 @@ class Trainer:
         if (done := checkpoint.restore()) == steps:
             return
         train_step, validation_loss = self._step_function(job, optimizer), self._validation_function(job)
-        batches = iter(self._strategy.distribute_datasets_from_function(lambda context: job.batches(done, context)))
-        log = tf.summary.create_file_writer(str(self._run.logs / job.name))
+        batches = iter(self._strategy.distribute_datasets_from_function(functools.partial(job.examples.batches, done)))
         with (
-            contextlib.closing(log),
-            log.as_default(),
+            self._log(job),
             progress.bar(f"Training {job.name}", total=steps, done=done) as bar,
         ):
             for step in range(done + 1, steps + 1):
@@ -84,23 +94,36 @@ class Trainer:
                     raise InputError(
                         f"{self._run.path}: the loss is {loss} at step {step}. Start anew with a lower --learning_rate."
                     )
-                epoch, step_in_epoch = divmod(step, job.steps_an_epoch)
+                epoch, step_in_epoch = divmod(step, steps_an_epoch)
                 if step % _LOG_EVERY_STEPS == 0 or step_in_epoch == 0:
                     tf.summary.scalar("loss/train", loss, step)
                     tf.summary.scalar("learning_rate", optimizer.learning_rate, step)
                 if step_in_epoch == 0:
                     tf.summary.scalar("loss/val", held_out := validation_loss(), step)
                     bar.set_postfix_str(f"epoch {epoch}/{job.epochs}, validation loss {held_out:.3f}", refresh=False)
-                if step_in_epoch == 0 or step % _CHECKPOINT_EVERY_STEPS == 0:
+                if devices.is_chief() and (step_in_epoch == 0 or step % _CHECKPOINT_EVERY_STEPS == 0):
+                    if step_in_epoch == 0:
+                        job.after_epoch(epoch)
                     checkpoint.save(step)
-                    log.flush()
+                    tf.summary.flush()
                 bar.update()
+
+    @contextlib.contextmanager
+    def _log(self, job: Job) -> Iterator[None]:
+        if not devices.is_chief():
+            yield
+            return
+        with record_files.write_faults_reported(folder := self._run.logs / job.name):
+            log = tf.summary.create_file_writer(str(folder))
+            with contextlib.closing(log), log.as_default():
+                yield
 
     def _step_function(self, job: Job, optimizer: keras.optimizers.Optimizer) -> Callable[[Batch], tf.Tensor]:
         def replica_step(batch: Batch) -> tf.Tensor:
             with tf.GradientTape() as tape:
-                loss = self._share_of_loss(job, batch, training=True)
-                scaled = optimizer.scale_loss(loss)
+                # No model has batch norm, so `training` turns on dropout and nothing else.
+                loss = self._share_of_loss(job, batch, training=self._recipe.dropout)
+                scaled = optimizer.scale_loss(loss + sum(job.model.losses) / self._strategy.num_replicas_in_sync)
             variables = job.model.trainable_variables
             optimizer.apply(tape.gradient(scaled, variables), variables)
             return loss
@@ -109,18 +132,19 @@ class Trainer:
 
     def _validation_function(self, job: Job) -> Callable[[], float]:
         step = self._summed_over_replicas(lambda batch: self._share_of_loss(job, batch, training=False))
-        replicas = self._strategy.num_replicas_in_sync
+        replicas, share = self._strategy.num_replicas_in_sync, _VALIDATION_SHARE * job.examples.batches_an_epoch
+        steps = min(job.validation.batches_an_epoch, 1 + int(share), _MOST_VALIDATION_STEPS)
 
         def own_batches(context: tf.distribute.InputContext) -> tf.data.Dataset:
             own_replicas = replicas // context.num_input_pipelines
-            return job.validation_batches(0, context).take(job.validation_steps * own_replicas).cache()
+            return job.validation.batches(0, context).take(steps * own_replicas).cache()
 
         batches = self._strategy.distribute_datasets_from_function(own_batches)
-        return lambda: sum(float(step(batch)) for batch in batches) / job.validation_steps
+        return lambda: sum(float(step(batch)) for batch in batches) / steps
 
     def _share_of_loss(self, job: Job, batch: Batch, training: bool) -> tf.Tensor:
         outputs = job.model({name: batch[name] for name in job.model.input}, training=training)
-        return tf.reduce_sum(job.loss(batch, outputs)) / self._recipe.batch_size
+        return tf.reduce_sum(job.loss(batch, outputs)) / job.batch_size
 
     def _summed_over_replicas(self, replica_function: Callable[[Batch], tf.Tensor]) -> Callable[[Batch], tf.Tensor]:
         def summed(batch: Batch) -> tf.Tensor:

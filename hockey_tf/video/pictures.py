@@ -15,13 +15,13 @@ _TO_FULL_RANGE = np.clip(np.round((np.arange(256) - 16) * 255 / 219), 0, 255).as
 
 def upright_size(frame: av.VideoFrame) -> tuple[int, int]:
     """Width and height in stored pixels."""
-    return (frame.height, frame.width) if _quarter_turns(frame) % 2 else (frame.width, frame.height)
+    return (frame.height, frame.width) if quarter_turns(frame) % 2 else (frame.width, frame.height)
 
 
 def rgb(frame: av.VideoFrame, pixel_aspect: float = 1.0) -> np.ndarray:
     """The picture as a player shows it: (height, width, 3), upright, with square pixels."""
     picture = frame.to_ndarray(format="rgb24", width=round(frame.width * pixel_aspect), height=frame.height)
-    return np.ascontiguousarray(np.rot90(picture, _quarter_turns(frame)))
+    return np.ascontiguousarray(np.rot90(picture, quarter_turns(frame)))
 
 
 def small_grey(frame: av.VideoFrame, width: int, height: int, crop: Crop = WHOLE_PICTURE) -> np.ndarray:
@@ -36,7 +36,7 @@ def small_grey(frame: av.VideoFrame, width: int, height: int, crop: Crop = WHOLE
         grey = np.frombuffer(memoryview(plane), np.uint8).reshape(frame.height, -1)[:, : frame.width]
     else:
         grey = cv2.cvtColor(frame.to_ndarray(format="rgb24"), cv2.COLOR_RGB2GRAY)
-    grey = np.rot90(grey, _quarter_turns(frame))
+    grey = np.rot90(grey, quarter_turns(frame))
     left, right = crop_span(crop[0], crop[2], grey.shape[1])
     top, bottom = crop_span(crop[1], crop[3], grey.shape[0])
     grey = grey[top:bottom, left:right]
@@ -54,5 +54,5 @@ def crop_span(first_share: float, length_share: float, pixels: int) -> tuple[int
     return first, max(round((first_share + length_share) * pixels), first + 1)
 
 
-def _quarter_turns(frame: av.VideoFrame) -> int:
+def quarter_turns(frame: av.VideoFrame) -> int:
     return round(frame.rotation / 90) % 4

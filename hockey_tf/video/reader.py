@@ -1,13 +1,20 @@
 """The one video reader. It decodes in order and places frames by timestamp, never by index."""
 
+import bisect
+import collections
 import contextlib
-import math
-from collections.abc import Iterator
+import functools
+import itertools
+import re
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
+from typing import Any
 
 import av
 
-from hockey_tf.errors import InputError
+from hockey_tf import storage
+from hockey_tf.errors import VideoError
+from hockey_tf.video.clock import Clock
 
 VIDEO_SUFFIXES = frozenset(
     {".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mpg", ".mpeg", ".ts", ".mts", ".m2ts", ".wmv", ".flv"}
@@ -15,101 +22,209 @@ VIDEO_SUFFIXES = frozenset(
 )
 MAX_PIXELS = 8192 * 4320
 MAX_DURATION_S = 24 * 3600
-# In a broadcast stream, a longer jump of the clock is a join and not a pause. FFmpeg uses the same figure.
-_CLOCK_JUMP_S = 10.0
 _MISSING_TAIL_S = 0.5
+_INDEXED_FORMATS = {"mov", "matroska"}
+_SEEK_MARGIN_S = 0.5
+_FASTEST_FPS = 240
+TimedFrames = Iterator[tuple[float, av.VideoFrame]]
 
 
-class Video:
-    """A video file, whose times are seconds from its first frame.
+class Footage:
+    """Frames in time, from files or from a stream.
+
+    Attributes:
+        duration_s: The end of the last frame decoded so far.
+    """
+
+    duration_s = 0.0
+
+    def timed_frames(self, from_s: float = 0.0) -> TimedFrames:
+        """Yields each frame with the time at which it appears. Those that end before `from_s` may be left out."""
+        raise NotImplementedError
+
+    def numbered(self, fps: float, first: int = 0) -> Iterator[tuple[int, av.VideoFrame]]:
+        """Yields, for each i from `first`, the frame on show at (i + 0.5) / fps, after its place among those decoded.
+
+        From 0, there is at least one.
+        """
+        count, showing = first, None
+        for number, (time_s, frame) in enumerate(self.timed_frames(first / fps)):
+            while showing is not None and (count + 0.5) / fps < time_s - 1e-6:
+                yield showing
+                count += 1
+            showing = number, frame
+        while showing is not None and (count == 0 or (count + 0.5) / fps < self.duration_s - 1e-6):
+            yield showing
+            count += 1
+
+    def resampled(self, fps: float, first: int = 0) -> Iterator[av.VideoFrame]:
+        return (frame for _, frame in self.numbered(fps, first))
+
+
+class VideoFile(Footage):
+    """One file, whose times are seconds from its first frame.
 
     Attributes:
         stated_duration_s: From the header, which may be wrong or silent. Good for estimates only.
-        duration_s: The end of the last frame decoded so far.
         shortfall: Once the file is read to its end: a message if that end came early, else None.
     """
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.duration_s = 0.0
         self.shortfall: str | None = None
-        with self._open() as stream:
+        with self.opened() as stream:
             self.stated_duration_s = _stated_duration_s(stream)
-            self.fps = float(stream.guessed_rate or stream.average_rate or 25)
-            self.pixel_aspect = float(stream.sample_aspect_ratio or 1)
-            pixels = stream.codec_context.width * stream.codec_context.height
-            self._clock_may_jump = bool(av.format.Flags(stream.container.format.flags) & av.format.Flags.ts_discont)
-        if pixels > MAX_PIXELS:
-            raise InputError(f"{path}: the picture is larger than the limit of 8192x4320. Scale it down.")
-        if not self._clock_may_jump:
+            self.fps, self.pixel_aspect = frame_rate(stream), float(stream.sample_aspect_ratio or 1)
+            check_picture_size(path, stream.codec_context)
+            form = stream.container.format
+            self.clock_may_jump = bool(av.format.Flags(form.flags) & av.format.Flags.ts_discont)
+            self.can_seek = form.name.split(",")[0] in _INDEXED_FORMATS
+        if not self.clock_may_jump:
             self._check_duration(self.stated_duration_s or 0)
 
-    def timed_frames(self) -> Iterator[tuple[float, av.VideoFrame]]:
-        """Yields each frame with the time at which it appears. Times start at 0 and always rise."""
-        origin_s, previous_s, self.duration_s = None, -math.inf, 0.0
-        for frame in self._decode():
-            stamp_s = None if frame.pts is None else frame.time
-            time_s = self.duration_s
-            if stamp_s is not None:
-                jump_s = math.inf if origin_s is None else stamp_s - origin_s - previous_s
-                if origin_s is None or (self._clock_may_jump and not 0 < jump_s < _CLOCK_JUMP_S):
-                    origin_s = stamp_s - self.duration_s
-                time_s = max(stamp_s - origin_s, previous_s + 1e-4)
-            self._check_duration(time_s)
-            shown_s = float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 1 / self.fps
-            previous_s, self.duration_s = time_s, time_s + shown_s
-            yield time_s, frame
+    @functools.cached_property
+    def origin_s(self) -> float:
+        """The first frame's own timestamp."""
+        return stamp_s(next(self.timed_frames())[1]) or 0.0
+
+    @functools.cached_property
+    def measured_duration_s(self) -> float:
+        """Decodes only the end, where the file has an index."""
+        collections.deque(self.timed_frames(max(0.0, (self.stated_duration_s or 0) - 1)), maxlen=0)
+        return self.duration_s
+
+    def timed_frames(self, from_s: float = 0.0) -> TimedFrames:
+        if self.can_seek and from_s > 2 * _SEEK_MARGIN_S:
+            frames = self._timed(Clock(False, self.origin_s), self.origin_s + from_s - _SEEK_MARGIN_S)
+            # An index can be wrong, or point into the lost part of a file.
+            if (first := next(frames, None)) and first[0] <= from_s:
+                yield first
+                yield from frames
+                return
+            frames.close()
+            self.shortfall = None
+        yield from self._timed(Clock(self.clock_may_jump), None)
         if self.duration_s == 0:
-            raise InputError(f"{self.path}: no frame of this video can be decoded.")
-        stated_s = self.stated_duration_s
-        if stated_s and not self._clock_may_jump and self.duration_s < stated_s - _MISSING_TAIL_S:
-            self.shortfall = f"{self.path}: the file is cut short, at {self.duration_s:.1f} s of {stated_s:.1f} s."
-
-    def resampled(self, fps: float) -> Iterator[av.VideoFrame]:
-        """Yields, for each i, the frame on show at (i + 0.5) / fps. There is at least one."""
-        count, showing = 0, None
-        for time_s, frame in self.timed_frames():
-            while showing is not None and (count + 0.5) / fps < time_s - 1e-6:
-                yield showing
-                count += 1
-            showing = frame
-        while showing is not None and (count == 0 or (count + 0.5) / fps < self.duration_s - 1e-6):
-            yield showing
-            count += 1
-
-    def first_frame(self) -> av.VideoFrame:
-        return next(self.timed_frames())[1]
-
-    def _decode(self) -> Iterator[av.VideoFrame]:
-        with self._open() as stream:
-            stream.thread_type = "AUTO"
-            packets = stream.container.demux(stream)  # type: ignore[attr-defined]
-            try:
-                # Timestamps keep later frames in place, so one bad packet need not cost the game. One that
-                # is known to be bad stays out, since a threaded decoder would lose its neighbours with it.
-                for packet in (packet for packet in packets if not packet.is_corrupt):
-                    with contextlib.suppress(av.InvalidDataError):
-                        yield from packet.decode()
-            except av.FFmpegError as error:
-                self.shortfall = f"{self.path}: reading stopped at {self.duration_s:.1f} s ({error.strerror})."
+            raise VideoError(f"{self.path}: no frame of this video can be decoded.")
 
     @contextlib.contextmanager
-    def _open(self) -> Iterator[av.VideoStream]:
+    def opened(self) -> Iterator[Any]:
+        """Yields the stream of pictures."""
         try:
             # An absolute path cannot be mistaken for a protocol, whatever colons its name holds.
             container = av.open(str(self.path.absolute()), metadata_errors="replace")
         except av.FFmpegError as error:
-            raise InputError(f"{self.path}: cannot be read as a video ({error.strerror}).") from None
+            raise VideoError(f"{self.path}: cannot be read as a video ({error.strerror}).") from None
         with container:
-            cover_art = av.stream.Disposition.attached_pic
-            streams = [stream for stream in container.streams.video if not stream.disposition & cover_art]
-            if not streams or streams[0].codec_context is None:
-                raise InputError(f"{self.path}: the file has no video track that can be decoded.")
-            yield streams[0]
+            yield picture_stream(self.path, container)
+
+    def _timed(self, clock: Clock, seek_s: float | None) -> Generator[tuple[float, av.VideoFrame], None, None]:
+        self.duration_s = 0.0
+        with self.opened() as stream:
+            stream.thread_type = "AUTO"
+            try:
+                if seek_s is not None:
+                    seek(stream, seek_s)
+                for frame in decoded(stream.container.demux(stream)):
+                    time_s = clock.place(stamp_s(frame), shown_s(frame, self.fps))
+                    self._check_duration(time_s)
+                    check_picture_size(self.path, frame)
+                    self.duration_s = clock.end_s
+                    yield time_s, frame
+            except av.FFmpegError as error:
+                self.shortfall = f"{self.path}: reading stopped at {self.duration_s:.1f} s ({error.strerror})."
+        stated_s = self.stated_duration_s
+        if stated_s and not self.clock_may_jump and self.duration_s < stated_s - _MISSING_TAIL_S:
+            self.shortfall = f"{self.path}: the file is cut short, at {self.duration_s:.1f} s of {stated_s:.1f} s."
 
     def _check_duration(self, duration_s: float) -> None:
         if duration_s > MAX_DURATION_S:
-            raise InputError(f"{self.path}: the video is longer than the limit of 24 hours. Split it.")
+            raise VideoError(f"{self.path}: the video is longer than the limit of 24 hours. Split it.")
+
+
+class Video(Footage):
+    """A game on one clock: a file, several that follow one another, or a folder of such files."""
+
+    def __init__(self, path: Path, *later: Path) -> None:
+        self.path, self.name = path, path.name + f" and {len(later)} more" * bool(later)
+        self.stem = path.name if path.is_dir() else path.stem
+        if not (paths := expanded([path, *later])):
+            raise VideoError(f"{path}: the folder holds no videos.")
+        self.files = [VideoFile(each) for each in paths]
+        self.fps, self.pixel_aspect = self.files[0].fps, self.files[0].pixel_aspect
+        stated_s = [file.stated_duration_s or 0 for file in self.files]
+        self.stated_duration_s = sum(stated_s) if all(stated_s) else None
+        if self.files[1:] and sum(stated_s) > MAX_DURATION_S:
+            raise VideoError(f"{path}: the videos together are longer than the limit of 24 hours.")
+
+    @property
+    def shortfall(self) -> str | None:
+        return " ".join(file.shortfall for file in self.files if file.shortfall) or None
+
+    def starts_s(self) -> list[float]:
+        """Where each file starts on the game's clock."""
+        return list(itertools.accumulate((file.measured_duration_s for file in self.files[:-1]), initial=0.0))
+
+    def timed_frames(self, from_s: float = 0.0) -> TimedFrames:
+        skipped = bisect.bisect(self.starts_s(), from_s) - 1 if from_s else 0
+        start_s = self.starts_s()[skipped] if skipped else 0.0
+        for file in self.files[skipped:]:
+            for time_s, frame in file.timed_frames(max(0.0, from_s - start_s)):
+                self.duration_s = start_s + file.duration_s
+                yield start_s + time_s, frame
+            start_s += file.duration_s
+
+    def first_frame(self) -> av.VideoFrame:
+        return next(self.timed_frames())[1]
+
+
+def videos_in(folder: Path) -> list[Path]:
+    """In the order of their names, with numbers counted as numbers."""
+    videos = (each for each in storage.visible(folder) if each.suffix.lower() in VIDEO_SUFFIXES and not each.is_dir())
+    return sorted(videos, key=lambda path: re.sub(r"\d+", lambda number: number[0].zfill(20), path.name))
+
+
+def expanded(paths: Sequence[Path]) -> list[Path]:
+    return [video for path in paths for video in (videos_in(path) if path.is_dir() else [path])]
+
+
+def picture_stream(source: object, container: Any) -> av.VideoStream:
+    streams = [each for each in container.streams.video if not each.disposition & av.stream.Disposition.attached_pic]
+    if not streams or streams[0].codec_context is None:
+        raise VideoError(f"{source}: it has no video track that can be decoded.")
+    return streams[0]
+
+
+def seek(stream: Any, stamp_s: float) -> None:
+    """Moves the whole file to the stream's last key frame before a timestamp."""
+    stream.container.seek(int(stamp_s / stream.time_base), stream=stream)
+
+
+def decoded(found: Iterable[av.Packet]) -> Iterator[Any]:
+    """Timestamps keep later frames in place, so one bad packet need not cost the game."""
+    # One that is known to be bad stays out, since a threaded decoder would lose its neighbours with it.
+    for packet in (packet for packet in found if not packet.is_corrupt):
+        with contextlib.suppress(av.InvalidDataError):
+            yield from packet.decode()
+
+
+def stamp_s(frame: Any) -> float | None:
+    return None if frame.pts is None else frame.time
+
+
+def shown_s(frame: av.VideoFrame, fps: float) -> float:
+    return float(frame.duration * frame.time_base) if frame.duration and frame.time_base else 1 / fps
+
+
+def frame_rate(stream: av.VideoStream) -> float:
+    """For a variable rate, FFmpeg's guess can be the rate of the clock and not that of the frames."""
+    rates = (float(rate or 0) for rate in (stream.guessed_rate, stream.average_rate))
+    return next((rate for rate in rates if 0 < rate <= _FASTEST_FPS), 25.0)
+
+
+def check_picture_size(source: object, picture: Any) -> None:
+    if picture.width * picture.height > MAX_PIXELS:
+        raise VideoError(f"{source}: the picture is larger than the limit of 8192x4320. Scale it down.")
 
 
 def _stated_duration_s(stream: av.VideoStream) -> float | None:

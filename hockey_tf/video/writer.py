@@ -1,25 +1,70 @@
 """Writes H.264 that browsers and phones play."""
 
-from collections.abc import Iterable
+import contextlib
+from collections.abc import Iterable, Iterator
 from fractions import Fraction
 from pathlib import Path
+from typing import Any
 
 import av
 import numpy as np
 
 from hockey_tf import storage
+from hockey_tf.video import sound
+
+PRESET = "veryfast"
 
 
-def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float, preset: str = "veryfast") -> None:
-    """Encodes (height, width, 3) RGB pictures as an MP4 file, at the size of the first."""
+class Mp4:
+    """Takes frames of one size, at a steady rate, and the sound that goes with them."""
+
+    def __init__(self, container: Any, fps: float, preset: str, with_sound: bool) -> None:
+        self._container, self._frames, self._samples = container, 0, 0
+        self._rate = Fraction(fps).limit_denominator(1001)
+        self._pictures = container.add_stream("libx264", self._rate, {"preset": preset})
+        self._pictures.pix_fmt, self._pictures.thread_type = "yuv420p", "FRAME"
+        self._sound = container.add_stream("aac", sound.RATE, layout="stereo", bit_rate=128_000) if with_sound else None
+
+    def add_frame(self, frame: av.VideoFrame) -> None:
+        if self._frames == 0:
+            codec = self._pictures.codec_context
+            codec.width, codec.height = (side + side % 2 for side in (frame.width, frame.height))
+            if frame.format.name == "yuv420p":
+                for name in ("colorspace", "color_primaries", "color_trc"):
+                    setattr(codec, name, getattr(frame, name))
+        frame.pts, frame.time_base, frame.duration = self._frames, 1 / self._rate, 1
+        frame.pict_type = av.video.frame.PictureType.NONE  # Or the source's key frames would be forced on the encoder.
+        self._container.mux(self._pictures.encode(frame))
+        self._frames += 1
+
+    def samples_owed(self) -> int:
+        """How many more would fill the frames so far."""
+        return round(self._frames / self._rate * sound.RATE) - self._samples
+
+    def add_sound(self, samples: np.ndarray) -> None:
+        assert self._sound is not None
+        frame = av.AudioFrame.from_ndarray(samples, "fltp", "stereo")
+        frame.sample_rate, frame.pts, frame.time_base = sound.RATE, self._samples, Fraction(1, sound.RATE)
+        self._container.mux(self._sound.encode(frame))
+        self._samples += samples.shape[1]
+
+    def flush(self) -> None:
+        for stream in filter(None, (self._pictures, self._sound)):
+            self._container.mux(stream.encode())
+
+
+@contextlib.contextmanager
+def mp4(path: Path, fps: float, preset: str = PRESET, with_sound: bool = False) -> Iterator[Mp4]:
     with (
         storage.whole(path) as staged,
         av.open(str(staged.absolute()), "w", format="mp4", options={"movflags": "+faststart"}) as container,
     ):
-        stream = container.add_stream("libx264", Fraction(fps).limit_denominator(1001), {"preset": preset})
-        stream.pix_fmt = "yuv420p"
-        for index, picture in enumerate(pictures):
-            if index == 0:
-                stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
-            container.mux(stream.encode(av.VideoFrame.from_ndarray(picture, format="rgb24")))
-        container.mux(stream.encode())
+        yield (output := Mp4(container, fps, preset, with_sound))
+        output.flush()
+
+
+def write_video(path: Path, pictures: Iterable[np.ndarray], fps: float, preset: str = PRESET) -> None:
+    """Encodes (height, width, 3) RGB pictures, at the size of the first."""
+    with mp4(path, fps, preset) as output:
+        for picture in pictures:
+            output.add_frame(av.VideoFrame.from_ndarray(picture, format="rgb24"))

@@ -1,36 +1,30 @@
 """Runs a model over new videos."""
 
-import collections
 import dataclasses
+import functools
+import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
 from hockey_tf import progress, storage
-from hockey_tf.errors import InputError
-from hockey_tf.events import analysis
-from hockey_tf.events.model_spec import ModelSpec
-from hockey_tf.report import page
-from hockey_tf.serving.predictors import LocalPredictor, Predictor
-from hockey_tf.timeline import csv_format, scores
-from hockey_tf.timeline.events import Timeline
-from hockey_tf.training.run_folder import RunFolder
-from hockey_tf.video.reader import Video
+from hockey_tf.errors import InputError, ServerError
+from hockey_tf.serving.predictors import Predictor
+from hockey_tf.timeline import csv_format
+from hockey_tf.training import beam as beam_jobs
+from hockey_tf.video import reader
+from hockey_tf.workflows import game_results, models, player_results, results
+from hockey_tf.workflows.results import Analysis, Results
 
-EVENTS_FILE, SCORES_FILE, REPORT_FILE, PARTIAL_FILE = "events.csv", "scores.npz", "report.html", "PARTIAL.txt"
+_beam_workers_model = functools.lru_cache(1)(models.open_model)
 
 
 @dataclasses.dataclass(frozen=True)
-class Analysis:
-    """What became of one video. With a `problem` its results are partial, or without a `timeline`, absent."""
-
-    video: Path
-    folder: Path
-    timeline: Timeline | None = None
-    problem: str | None = None
-
-    @property
-    def report(self) -> Path:
-        return self.folder / REPORT_FILE
+class _Job:
+    paths: list[Path]
+    results: Results
+    overwrite: bool
+    tracks: Path | None
+    follow: Sequence[float] | None
 
 
 def analyze(
@@ -38,72 +32,92 @@ def analyze(
     videos: storage.PathLike | Sequence[storage.PathLike],
     out: storage.PathLike,
     *,
+    join: bool = False,
+    tracks: storage.PathLike | None = None,
+    follow: Sequence[float] | None = None,
+    server: str | None = None,
+    deadline_s: float = models.DEFAULT_DEADLINE_S,
+    beam: str | None = None,
     overwrite: bool = False,
 ) -> list[Analysis]:
-    """Writes `events.csv`, `scores.npz` and `report.html` under `out/<video stem>/`.
+    """Writes `events.csv`, `events.xml`, `scores.npz` and `report.html` under `out/<video stem>/`.
 
     A bad video does not stop the others: check each result's `problem`.
 
     Args:
-        model: A run, a SavedModel, or a folder of numbered ones.
-        videos: One or many.
+        model: A run, a SavedModel, or a folder of numbered ones. With `server`, the served model's name.
+        videos: One or many. A folder stands for the videos in it.
         out: The folder for all results.
-        overwrite: Replace an `events.csv` even if somebody has corrected it.
+        join: Take the videos, in the order given, as one game with one clock.
+        tracks: For a players model: a file of MOT boxes, or a folder with a `<video stem>.txt` for each video.
+        follow: For a players model: seconds, left, top, width and height of the one player to follow.
+        server: HOST:PORT of TF Serving's gRPC.
+        deadline_s: How long to wait for each of its answers.
+        beam: Apache Beam's options, to run on it. An empty text takes its default runner.
+        overwrite: Replace an `events.csv` even if somebody has corrected it, or it is another video's.
     """
-    paths = list(dict.fromkeys(map(Path, [videos] if isinstance(videos, str | Path) else videos)))
-    if not paths:
-        raise InputError("analyze: no video given. Name one or more after the flags.")
-    run = RunFolder(Path(model))
-    predictor = LocalPredictor.load(RunFolder.finished(run.path).export if run.is_started else run.path)
-    results = []
-    for path, name in progress.bar("Videos", list(zip(paths, _folder_names(paths), strict=True))):
-        try:
-            results.append(_analyze_one(predictor, path, Path(out) / name, overwrite))
-        except InputError as error:
-            results.append(Analysis(path, Path(out) / name, problem=str(error)))
-    return results
+    paths = [Path(each) for each in storage.as_list(videos)]
+    if not (files := reader.expanded(paths)):
+        raise InputError(f"{paths[0]}: the folder holds no videos." if paths else "analyze: name one or more videos.")
+    games = [paths] if join else [[path] for path in dict.fromkeys(files)]
+    predictor = models.open_model(model, server, deadline_s)
+    _check_options(predictor, len(games), tracks, follow)
+    jobs = [
+        _Job(own, planned, overwrite, Path(tracks) if tracks else None, follow)
+        for own, planned in zip(games, results.plan(Path(out), games, overwrite), strict=True)
+    ]
+    if beam is not None:
+        return _on_beam(jobs, (model, server, deadline_s), Path(out), beam)
+    found: list[Analysis] = []
+    try:
+        for job in progress.bar("Videos", jobs):
+            found.append(_analyze_one(predictor, job))
+    except ServerError as error:
+        found += [Analysis(job.paths[0], job.results.folder, problem=str(error)) for job in jobs[len(found) :]]
+    return found
 
 
-def _analyze_one(predictor: Predictor, path: Path, folder: Path, overwrite: bool) -> Analysis:
-    video, rules = Video(path), ModelSpec.from_json(predictor.description).rules
-    if not overwrite:
-        _check_replaceable(folder, path)
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    scored = analysis.score_video(predictor, video)
-    timeline = scored.to_timeline(rules)
-    problem = video.shortfall and f"{video.shortfall} The results are partial."
-    storage.remove(folder / EVENTS_FILE)
-    storage.remove(folder / PARTIAL_FILE)
-    if problem:
-        storage.write_bytes(folder / PARTIAL_FILE, f"{problem}\n".encode(errors="replace"))
-    scores.write_scores(folder / SCORES_FILE, scored, rules, video=path.name)
-    page.write_report(folder / REPORT_FILE, path, timeline, scored, rules, problem)
-    csv_format.write_csv(folder / EVENTS_FILE, timeline)
-    return Analysis(path, folder, timeline, problem)
+def _check_options(predictor: Predictor, games: int, tracks: storage.PathLike | None, follow: object) -> None:
+    if predictor.description["task"] == "events":
+        if tracks or follow:
+            raise InputError("--tracks and --follow are for a players model, and this one is of events.")
+    elif bool(tracks) == bool(follow):
+        raise InputError("A players model needs one of --tracks=FILE and --follow=SECONDS,X,Y,WIDTH,HEIGHT.")
+    elif games > 1 and not (tracks and Path(tracks).is_dir()):
+        raise InputError("analyze: these boxes are of one video. For several, --tracks takes a folder of <stem>.txt.")
 
 
-def _check_replaceable(folder: Path, video: Path) -> None:
-    """Events that are just what the scores beside them give hold nobody's work."""
-    if not (events := folder / EVENTS_FILE).exists():
-        return
-    if (folder / SCORES_FILE).exists():
-        if (earlier := scores.read_video_name(folder / SCORES_FILE)) != video.name:
-            raise InputError(f"{folder}: it holds the results of {earlier}. Name another --out, or add --overwrite.")
-        scored, rules = scores.read_scores(folder / SCORES_FILE)
-        if csv_format.read_csv(events) == scored.to_timeline(rules):
-            return
-    raise InputError(f"{events}: it has been edited, so it is kept. Name another --out, or add --overwrite.")
+def _analyze_one(predictor: Predictor, job: _Job) -> Analysis:
+    folder = job.results.folder
+    try:
+        video = reader.Video(*job.paths)
+        if not job.overwrite:
+            job.results.check_replaceable()
+        storage.check_writable(folder.parent)
+        if predictor.description["task"] == "players":
+            return player_results.write(predictor, video, job.results, job.tracks, job.follow)
+        return game_results.write(predictor, video, job.results)
+    except ServerError:
+        raise
+    except InputError as error:
+        return Analysis(job.paths[0], folder, problem=str(error))
 
 
-def _folder_names(paths: Sequence[Path]) -> list[str]:
-    """Each video's stem. Those that share one get `-2`, `-3` and so on, in the order given."""
-    stems = [path.stem if path.stem.strip(".") else "video" for path in paths]
-    taken, seen, names = {stem.casefold() for stem in stems}, collections.Counter[str](), []
-    for stem in stems:
-        seen[stem.casefold()] += 1
-        name, number = stem, seen[stem.casefold()]
-        while number > 1 and name.casefold() in taken:
-            name, number = f"{stem}-{number}", number + 1
-        taken.add(name.casefold())
-        names.append(name)
-    return names
+def _on_beam(jobs: list[_Job], model: tuple, out: Path, options: str) -> list[Analysis]:
+    """Each worker leaves what became of its video in a receipt."""
+    out.mkdir(parents=True, exist_ok=True)
+    with tempfile.TemporaryDirectory(prefix=".beam", dir=out) as receipts:
+        units = [(model, job, Path(receipts, f"{number}.json")) for number, job in enumerate(jobs)]
+        beam_jobs.run_each(_beam_unit, units, options)
+        outcomes = [storage.read_json(receipt) for _, _, receipt in units]
+    found = []
+    for job, outcome in zip(jobs, outcomes, strict=True):
+        timeline = csv_format.read_csv(job.results.folder / results.EVENTS_FILE) if outcome["written"] else None
+        found.append(Analysis(job.paths[0], job.results.folder, timeline, outcome["problem"]))
+    return found
+
+
+def _beam_unit(unit: tuple[tuple, _Job, Path]) -> None:
+    model, job, receipt = unit
+    analysis = _analyze_one(_beam_workers_model(*model), job)
+    storage.write_json(receipt, {"written": analysis.timeline is not None, "problem": analysis.problem})

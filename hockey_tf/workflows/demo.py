@@ -1,14 +1,16 @@
-"""The whole product on simulated games. It needs no data and no download."""
+"""The whole product on simulated footage. It needs no data and no download."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 from hockey_tf import progress, storage
-from hockey_tf.events.recipes import NO_BACKBONE
-from hockey_tf.simulate import games_folder
+from hockey_tf.errors import InputError
+from hockey_tf.settings import NO_BACKBONE
+from hockey_tf.simulate import games_folder, skaters_folder
 from hockey_tf.timeline import csv_format, intervals
-from hockey_tf.workflows import analyze, evaluate, train
+from hockey_tf.workflows import analyze, evaluate, results, tasks, train
 
 _MARKER = ".demo"
 _GAMES = {"train": 3, "val": 1, "test": 1}
@@ -16,39 +18,72 @@ _GAMES = {"train": 3, "val": 1, "test": 1}
 
 @dataclasses.dataclass(frozen=True)
 class Demo:
-    """`guessing_f1` is the mean F1 of the best constant answer: every class, all the time."""
+    """`score` is mean F1 for events and accuracy for players. `guessing` is that of the best constant answer."""
 
     report: Path
     metrics: dict[str, Any]
-    guessing_f1: float
+    score: float
+    guessing: float
 
 
-def demo(out: storage.PathLike, *, seed: int = 0, duration_s: float = 130.0, budget: int = 70_000) -> Demo:
-    """Simulates five games, trains on three, and analyses one that the model has not seen.
+def demo(
+    out: storage.PathLike, task: str = "events", *, seed: int = 0, size: float = 1.0, budget: int | None = None
+) -> Demo:
+    """Simulates footage, trains on most of it, and analyses a video that the model has not seen.
 
     Args:
         out: A new or empty folder, or that of an earlier demo, which then goes on.
-        seed: Decides the games and the training.
-        duration_s: Of each game.
-        budget: How many windows to train on.
+        task: "events" or "players".
+        seed: Decides the footage and the training.
+        size: Scales the amount of footage.
+        budget: How many windows or images to train on.
     """
+    tasks.check(task)
     folder = Path(out)
-    if not (folder / _MARKER).exists():
+    if not (folder / f"{_MARKER}-{task}").exists():
         storage.require_empty(folder)
-        storage.write_bytes(folder / _MARKER, b"")
-    data = folder / "data"
-    if not data.exists():
-        progress.say("1/3 Simulating five games")
-        names = [f"{split}/{split}_game_{number + 1}" for split, count in _GAMES.items() for number in range(count)]
-        with storage.whole(data) as staged:
-            games_folder.write_games(staged, names, duration_s, seed)
-    progress.say("2/3 Training on three of them")
-    train.train(data, folder / "run", seed=seed, backbone=NO_BACKBONE, budget=budget)
-    progress.say("3/3 Analysing a game that the model has not seen")
-    video = data / "test" / "test_game_1.mp4"
-    (analysis,) = analyze.analyze(folder / "run", video, folder / "analysis")
+        storage.write_bytes(folder / f"{_MARKER}-{task}", b"")
+    if task == "players":
+        return _players(folder, seed, round(80 * size), budget or 24_000)
+    return _events(folder, seed, 130 * size, budget or 70_000)
+
+
+def _events(folder: Path, seed: int, duration_s: float, budget: int) -> Demo:
+    names = [f"{split}/{split}_game_{number + 1}" for split, count in _GAMES.items() for number in range(count)]
+    _simulate_and_train(
+        folder, lambda data: games_folder.write_games(data, names, duration_s, seed), seed=seed, budget=budget
+    )
+    video = folder / "data" / "test" / "test_game_1.mp4"
+    analysis = _analyse(folder, video)
     labels = csv_format.read_csv(video.with_suffix(".csv"))
     shares = [intervals.total(labels.spans(name)) / duration_s for name in set(labels.labels)]
-    metrics = evaluate.evaluate_predictions(analysis.folder / analyze.SCORES_FILE, video.with_suffix(".csv"))
+    metrics = evaluate.evaluate_predictions(analysis.folder / results.SCORES_FILE, video.with_suffix(".csv"))
     metrics["source"] = "Split: test (1 simulated game). Thresholds were not fitted on it."
-    return Demo(analysis.report, metrics, sum(2 * share / (1 + share) for share in shares) / len(shares))
+    guessing = sum(2 * share / (1 + share) for share in shares) / len(shares)
+    return Demo(analysis.report, metrics, metrics["mean"]["f1"], guessing)
+
+
+def _players(folder: Path, seed: int, skaters: int, budget: int) -> Demo:
+    settings = {"seed": seed, "budget": budget, "size": 96, "learning_rate": 6e-3, "action_budget": 2 * budget}
+    metrics = _simulate_and_train(folder, lambda data: skaters_folder.write_skaters(data, skaters, seed), **settings)
+    example = folder / "data" / skaters_folder.EXAMPLE
+    analysis = _analyse(folder, example.with_suffix(".mp4"), tracks=example.with_suffix(".tracks.txt"))
+    guessing = max(each["support"] for each in metrics["classes"].values()) / metrics["sequences"]
+    return Demo(analysis.report, metrics, metrics["accuracy"], guessing)
+
+
+def _simulate_and_train(folder: Path, write: Callable[[Path], None], **settings: Any) -> dict[str, Any]:
+    if not (folder / "data").exists():
+        progress.say("1/3 Simulating footage")
+        with storage.whole(folder / "data") as staged:
+            write(staged)
+    progress.say("2/3 Training on most of it")
+    return train.train(folder / "data", folder / "run", backbone=NO_BACKBONE, **settings)
+
+
+def _analyse(folder: Path, video: Path, tracks: Path | None = None) -> results.Analysis:
+    progress.say("3/3 Analysing a video that the model has not seen")
+    (analysis,) = analyze.analyze(folder / "run", video, folder / "analysis", tracks=tracks)
+    if analysis.problem:
+        raise InputError(analysis.problem)
+    return analysis

@@ -4,18 +4,27 @@ from pathlib import Path
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
-from hockey_tf.simulate import games_folder
+from hockey_tf.simulate import games_folder, skaters_folder
 from hockey_tf.video.reader import MAX_DURATION_S
+from hockey_tf.workflows import tasks
 
 
 def simulate(
-    out: storage.PathLike, task: str = "events", *, games: int = 10, duration_s: float = 180.0, seed: int = 0
+    out: storage.PathLike,
+    task: str = "events",
+    *,
+    games: int = 10,
+    duration_s: float = 180.0,
+    skaters: int = 200,
+    seed: int = 0,
 ) -> Path:
     """Writes a data folder that `train` takes, and returns its path."""
-    if task != "events":
-        raise InputError(f"--task={task}: it must be events.")
-    if games < 1 or seed < 0 or not 1 <= duration_s <= MAX_DURATION_S:
-        raise InputError("simulate: --games must be at least 1, --seed at least 0, and --duration_s from 1 s to a day.")
+    tasks.check(task)
+    if min(games, skaters) < 1 or seed < 0 or not 1 <= duration_s <= MAX_DURATION_S:
+        raise InputError("simulate: it needs a game or a skater, a --seed from 0, and --duration_s from 1 s to a day.")
     storage.require_empty(folder := Path(out))
-    games_folder.write_games(folder, [f"game_{number:02d}" for number in range(1, games + 1)], duration_s, seed)
+    if task == "players":
+        skaters_folder.write_skaters(folder, skaters, seed)
+    else:
+        games_folder.write_games(folder, [f"game_{number:02d}" for number in range(1, games + 1)], duration_s, seed)
     return folder

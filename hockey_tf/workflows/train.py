@@ -1,16 +1,15 @@
-"""From labelled videos to a calibrated, evaluated and exported model."""
+"""From labelled data to a calibrated, evaluated and exported model."""
 
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from hockey_tf import progress, storage
 from hockey_tf.errors import InputError
-from hockey_tf.events import crops, games, manifest, preparation, splits, trained_model, training
-from hockey_tf.events.manifest import Manifest
-from hockey_tf.events.recipes import EventsRecipe
-from hockey_tf.events.starting_point import StartingPoint, inherited_settings
+from hockey_tf.locations import locate
+from hockey_tf.timeline.reading import Reading
+from hockey_tf.training import devices
 from hockey_tf.training.run_folder import RunFolder
-from hockey_tf.workflows import evaluate, recipes
+from hockey_tf.workflows import evaluate, tasks
 
 
 def train(
@@ -18,62 +17,56 @@ def train(
     run: storage.PathLike,
     recipe: str | None = None,
     *,
-    init: storage.PathLike | None = None,
+    init: storage.PathLike | Sequence[storage.PathLike] | None = None,
+    reading: Reading = Reading(),
     **settings: Any,
 ) -> dict[str, Any]:
     """Trains a model, and returns its metrics. Called again, it resumes, and never redoes a finished run.
 
     Args:
-        data: A folder of labelled videos, or of records from `prepare`.
+        data: A data folder, or records from `prepare`.
         run: A new or empty folder, or that of this same run.
-        recipe: By default that of `init`, or of the records, or else `events`.
-        init: A finished run to start from, for a new rink or new classes.
+        recipe: By default that of `init`, or of the records, or else `events` or `players`, as the data is.
+        init: A finished run to start from, or files from `import-weights`, or both.
+        reading: How to read the label files of events.
         **settings: Override the recipe's fields, such as `epochs`, `seed` and `crop`.
     """
-    folder = RunFolder(Path(run))
-    earlier = None if init is None else RunFolder.finished(Path(init))
-    source = Manifest.read(Path(data)) if manifest.holds_records(Path(data)) else games.read_data_folder(Path(data))
-    implied = inherited_settings(earlier) if earlier else {}
-    if isinstance(source, Manifest):
-        implied |= {"name": source.recipe, "split": source.split}
-        implied |= {"width": source.windowing.width, "height": source.windowing.height}
-    implied_name = implied.pop("name", None)
-    chosen = recipes.choose(recipe or implied_name, implied | settings)
-    fingerprint = source.fingerprint if isinstance(source, Manifest) else source.fingerprint()
-    init_digest = storage.file_digest(earlier.weights) if earlier else None
-    folder.check_can_hold(chosen, fingerprint, init_digest)
-    if folder.is_finished:
-        progress.say(f"{folder.path} is already trained.")
-        return evaluate.evaluate(folder.path)
-
-    start = StartingPoint.find(chosen, earlier)
-    if isinstance(source, Manifest):
-        records = _checked(source, chosen)
-    else:
-        seen = earlier.description()["seen"] if earlier else {}
-        records = preparation.prepare(splits.keeping_sides(source, seen), chosen, folder.records)
-    folder.start(chosen, fingerprint, init_digest, trained_model.describe(records, earlier))
-    if not folder.weights.exists():
-        training.train(folder, chosen, records, start)
-    model = trained_model.TrainedModel(folder)
-    model.calibrate(records)
-    metrics = evaluate.evaluate_held_out(folder)
-    model.export(folder.export)
-    for spent in (folder.cache, folder.checkpoints):
-        storage.remove(spent)
-    return metrics
-
-
-def _checked(records: Manifest, recipe: EventsRecipe) -> Manifest:
-    videos = [Path(game["path"]) for game in records.games.values()]
-    crop = crops.as_shares(recipe.crop, videos) if recipe.crop else records.windowing.crop
-    if (recipe.windowing(crop), recipe.record_steps, recipe.split) != (
-        records.windowing,
-        records.record_steps,
-        records.split,
-    ):
-        raise InputError(
-            f"{records.folder}: these records are for {records.recipe}, with their own size, crop and split. "
-            "Prepare new ones with the flags that `train` has."
+    devices.strategy()
+    folder, sources = RunFolder(locate(run)), [locate(each) for each in storage.as_list(init or [])]
+    imported = [each for each in sources if each.exists() and not each.is_dir()]
+    runs = [RunFolder.finished(each) for each in sources if each not in imported]
+    if runs[1:]:
+        raise InputError(f"--init={runs[1].path}: only one run can be started from.")
+    task = tasks.of_recipe(recipe) if recipe else tasks.of_data(locate(data))
+    if runs and runs[0].task != task:
+        raise InputError(f"--init={runs[0].path}: it is a run of the {runs[0].task} task, and this is of {task}.")
+    with devices.chief_first():
+        plan = tasks.module(task, "plan").Plan(
+            locate(data), next(iter(runs), None), imported, recipe, settings, reading
         )
-    return records
+        weight_files = [*(each.weights for each in runs), *imported]
+        identity = plan.recipe, plan.data_fingerprint, " ".join(map(storage.file_digest, weight_files)) or None
+        folder.check_can_hold(*identity)
+        if finished := folder.is_finished:
+            progress.say(f"{folder.path} is already trained.")
+        else:
+            folder.start(*identity, plan.prepare(folder))
+        trained = folder.weights.exists()
+    if not trained:
+        plan.train(folder)
+    with devices.chief_first():
+        if devices.is_chief():
+            _finish(folder, plan, finished)
+    return storage.read_json(folder.path / evaluate.METRICS_FILE)
+
+
+def _finish(run: RunFolder, plan: Any, finished: bool) -> None:
+    for spent in (run.cache, run.checkpoints):
+        storage.remove(spent)
+    if finished:
+        evaluate.evaluate_run(run)
+        return
+    model = tasks.module(run.task, "trained_model").TrainedModel(run)
+    model.calibrate(plan.records)
+    evaluate.evaluate_run(run)
+    model.export(run.export)

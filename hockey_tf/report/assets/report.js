@@ -1,20 +1,19 @@
-const element = (id) => document.getElementById(id);
-const game = JSON.parse(element("game").textContent);
-const video = element("video");
-const view = new TimelineView(element("timeline"), video, game);
+const player = new Player(element("video"), game.parts);
+const view = new TimelineView(element("timeline"), player, game.lanes);
 const events = game.lanes
-  .flatMap((lane, index) => lane.events.map(([start, end, confidence]) => ({ index, start, end, confidence })))
+  .flatMap((lane, index) => lane.events.map((event) => ({ ...event, index })))
   .sort((first, second) => first.start - second.start);
 const listed = () => events.filter((event) => ["", String(event.index)].includes(element("filter").value));
 
 function listRow(event) {
   const row = document.createElement("li"), button = row.appendChild(document.createElement("button"));
+  const name = [game.lanes[event.index].name, event.label].filter(Boolean).join(": ");
   const details = `${(event.end - event.start).toFixed(1)} s, ${Math.round(100 * event.confidence)}%`;
-  for (const text of [clock(event.start), game.lanes[event.index].name, details]) {
+  for (const text of [clock(event.start), name, details]) {
     button.appendChild(document.createElement("span")).textContent = text;
   }
-  button.style.borderColor = laneColour(event.index);
-  button.addEventListener("click", () => view.seek(event.start));
+  button.style.borderColor = laneColour(event.colour ?? event.index);
+  button.addEventListener("click", () => player.seek(event.start));
   return row;
 }
 
@@ -23,31 +22,11 @@ function fillList() {
   for (const event of listed()) element("events").append(listRow(event));
 }
 
-function goTo(event) {
-  if (event) view.seek(event.start);
-}
-
-const KEYS = {
-  " ": () => (video.paused ? video.play() : video.pause()),
-  n: () => goTo(listed().find((event) => event.start > view.time + 0.01)),
-  p: () => goTo(listed().findLast((event) => event.start < view.time - 0.5)),
-  "+": () => view.zoom(0.5),
-  "=": () => view.zoom(0.5),
-  "-": () => view.zoom(2),
-};
-document.addEventListener("keydown", (press) => {
-  const action = KEYS[press.key.toLowerCase()], ownsSpace = press.key === " " && press.target.matches("video, input, select");
-  if (!action || ownsSpace || press.ctrlKey || press.metaKey || press.altKey) return;
-  press.preventDefault();
-  action();
-});
-
-const offerChoice = () => (element("no-video").hidden = false);
-video.addEventListener("error", offerChoice);
-if (video.error) offerChoice();
+bindKeys(view, listed);
+player.video.addEventListener("error", () => (element("no-video").hidden = false));
 element("choose-video").addEventListener("change", (change) => {
   element("no-video").hidden = true;
-  video.src = URL.createObjectURL(change.target.files[0]);
+  player.video.src = player.parts[player.index][0] = URL.createObjectURL(change.target.files[0]);
 });
 
 game.lanes.forEach((lane, index) => element("filter").add(new Option(`${lane.name} (${lane.events.length})`, index)));

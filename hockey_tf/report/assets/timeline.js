@@ -1,5 +1,3 @@
-"use strict";
-
 const NAME_WIDTH = 130, RULER_HEIGHT = 22, LANE_HEIGHT = 28;
 const TICKS_S = [0.5, 1, 2, 5, 10, 15, 30, 60, 120, 300, 600, 900, 1800, 3600, 7200];
 
@@ -13,30 +11,42 @@ function laneColour(index) {
   return `hsl(${(205 + index * 137.5) % 360} 65% 60%)`;
 }
 
-/** A zoomable canvas with a lane a class, tied to a video element. */
+/** A zoomable canvas of lanes, tied to a player. `marks` has the start of an unfinished span, by row. */
 class TimelineView {
-  constructor(canvas, video, game) {
-    Object.assign(this, { canvas, video, game, start: 0, span: game.duration, time: 0 });
-    this.curves = game.lanes.map((lane) => Uint8Array.from(atob(lane.scores), (letter) => letter.charCodeAt(0)));
+  constructor(canvas, player, lanes) {
+    Object.assign(this, { canvas, player, start: 0, span: game.duration, selected: null, marks: new Map(), onVisit: () => {} });
+    this.curves = new Map();
     this.lanesPicture = document.createElement("canvas");
-    canvas.style.height = `${RULER_HEIGHT + LANE_HEIGHT * game.lanes.length}px`;
-    canvas.addEventListener("click", (click) => click.offsetX >= NAME_WIDTH && this.seek(this.timeAt(click.offsetX)));
+    this.setLanes(lanes);
+    player.onMove = () => this.followPlayer();
+    canvas.addEventListener("click", (click) => click.offsetX >= NAME_WIDTH && player.seek(this.timeAt(click.offsetX)));
     canvas.addEventListener("wheel", (wheel) => this.onWheel(wheel), { passive: false });
-    for (const name of ["play", "seeking"]) video.addEventListener(name, () => this.followVideo());
-    new ResizeObserver(() => this.show(this.start, this.span)).observe(canvas);
+    new ResizeObserver(() => this.redraw()).observe(canvas);
   }
 
-  get lanesWidth() { return this.canvas.clientWidth - NAME_WIDTH; }
+  get lanesWidth() { return this.width - NAME_WIDTH; }
   timeAt(x) { return this.start + ((x - NAME_WIDTH) / this.lanesWidth) * this.span; }
   xOf(time) { return NAME_WIDTH + ((time - this.start) / this.span) * this.lanesWidth; }
+  rowAt(y) { return Math.floor((y - RULER_HEIGHT) / LANE_HEIGHT); }
+  redraw() { this.show(this.start, this.span); }
 
-  seek(time) {
-    this.video.currentTime = time;
-    this.movePlayhead(time);
+  setLanes(lanes) {
+    this.lanes = lanes;
+    for (const { scores } of lanes) {
+      if (scores && !this.curves.has(scores)) this.curves.set(scores, Uint8Array.from(atob(scores), (letter) => letter.charCodeAt(0)));
+    }
+    this.canvas.style.height = `${RULER_HEIGHT + LANE_HEIGHT * lanes.length}px`;
+    this.redraw();
   }
 
-  zoom(factor, around = this.time) {
-    const span = Math.min(this.game.duration, Math.max(2, this.span * factor));
+  visit(event) {
+    this.selected = event;
+    this.player.seek(event.start);
+    this.onVisit();
+  }
+
+  zoom(factor, around = this.player.time) {
+    const span = Math.min(game.duration, Math.max(2, this.span * factor));
     this.show(around - ((around - this.start) * span) / this.span, span);
   }
 
@@ -48,21 +58,16 @@ class TimelineView {
     wheel.preventDefault();
   }
 
-  followVideo() {
-    cancelAnimationFrame(this.nextFrame);
-    this.movePlayhead(this.video.currentTime);
-    if (!this.video.paused) this.nextFrame = requestAnimationFrame(() => this.followVideo());
-  }
-
-  movePlayhead(time) {
-    this.time = time;
+  followPlayer() {
+    const { time, video } = this.player;
+    element("clock").textContent = clock(time, 2) + (video.playbackRate === 1 ? "" : ` at ${video.playbackRate}x`);
     if (time < this.start || time > this.start + this.span) this.show(time - this.span / 10, this.span);
     else this.paint();
   }
 
   /** Redraws the lanes, which playback then only copies. */
   show(start, span) {
-    Object.assign(this, { span, start: Math.max(0, Math.min(start, this.game.duration - span)) });
+    Object.assign(this, { span, width: this.canvas.clientWidth, start: Math.max(0, Math.min(start, game.duration - span)) });
     for (const each of [this.canvas, this.lanesPicture]) {
       each.width = this.canvas.clientWidth * devicePixelRatio;
       each.height = this.canvas.clientHeight * devicePixelRatio;
@@ -71,16 +76,21 @@ class TimelineView {
     pen.scale(devicePixelRatio, devicePixelRatio);
     pen.font = "13px system-ui, sans-serif";
     pen.textBaseline = "middle";
-    this.game.lanes.forEach((lane, index) => this.drawLane(pen, lane, index));
+    this.lanes.forEach((lane, index) => this.drawLane(pen, lane, index));
     this.drawRuler(pen);
     this.paint();
   }
 
   paint() {
-    const pen = this.canvas.getContext("2d"), x = this.xOf(this.time);
+    const pen = this.canvas.getContext("2d"), x = this.xOf(this.player.time);
     if (!this.lanesPicture.width) return;
     pen.clearRect(0, 0, this.canvas.width, this.canvas.height);
     pen.drawImage(this.lanesPicture, 0, 0);
+    pen.fillStyle = "#ffffff60";
+    for (const [row, start] of this.marks) {
+      const left = Math.max(NAME_WIDTH, this.xOf(start)), box = [left, RULER_HEIGHT + row * LANE_HEIGHT, x - left || 3, LANE_HEIGHT - 3];
+      pen.fillRect(...box.map((length) => length * devicePixelRatio));
+    }
     pen.fillStyle = "#fff";
     if (x >= NAME_WIDTH) pen.fillRect((x - 1) * devicePixelRatio, 0, 2 * devicePixelRatio, this.canvas.height);
   }
@@ -96,24 +106,35 @@ class TimelineView {
   }
 
   drawLane(pen, lane, index) {
-    const top = RULER_HEIGHT + index * LANE_HEIGHT, height = LANE_HEIGHT - 3;
-    pen.fillStyle = "#1d232d";
-    pen.fillRect(NAME_WIDTH, top, this.lanesWidth, height);
-    pen.fillStyle = laneColour(index);
-    pen.fillText(lane.name, 0, top + height / 2, NAME_WIDTH - 8);
-    pen.globalAlpha = 0.75;
-    for (const [start, end] of lane.events) {
-      if (end < this.start || start > this.start + this.span) continue;
+    const top = RULER_HEIGHT + index * LANE_HEIGHT, height = LANE_HEIGHT - 3, colour = lane.colour ?? laneColour(index);
+    const box = (start, end) => {
       const left = Math.max(NAME_WIDTH, this.xOf(start));
-      pen.fillRect(left, top, Math.max(1.5, this.xOf(end) - left), height);
+      return [left, top, Math.max(1.5, Math.min(this.width, this.xOf(end)) - left), height];
+    };
+    const isInView = (start, end) => end >= this.start && start <= this.start + this.span;
+    pen.fillStyle = "#28303d";
+    pen.fillRect(NAME_WIDTH, top, this.lanesWidth, height);
+    pen.fillStyle = colour;
+    pen.fillText(lane.name, 0, top + height / 2, NAME_WIDTH - 8);
+    for (const event of lane.events.filter(({ start, end }) => isInView(start, end))) {
+      const [left, , width] = box(event.start, event.end);
+      pen.fillStyle = event.label ? laneColour(event.colour) : colour;
+      pen.fillRect(left, top, width, height);
+      pen.fillStyle = "#10141a";
+      if (event.label && pen.measureText(event.label).width + 8 < width) pen.fillText(event.label, left + 4, top + height / 2);
     }
-    pen.globalAlpha = 1;
-    this.drawCurve(pen, this.curves[index], top + 1, height - 2);
+    pen.fillStyle = "#14181f90";
+    for (const span of lane.dimmed ?? []) if (isInView(...span)) pen.fillRect(...box(...span));
+    if (lane.scores) this.drawCurve(pen, lane, top + 1, height - 2);
+    const { selected } = this;
+    pen.strokeStyle = "#fff";
+    if (lane.events.includes(selected) && isInView(selected.start, selected.end)) pen.strokeRect(...box(selected.start, selected.end));
   }
 
   /** Where steps are narrower than a pixel, their highest score is drawn, so that no peak is lost. */
-  drawCurve(pen, curve, top, height) {
-    const stepAt = (x) => Math.max(0, Math.min(curve.length - 1, (this.timeAt(x) - this.game.firstStep) / this.game.step));
+  drawCurve(pen, lane, top, height) {
+    const curve = this.curves.get(lane.scores);
+    const stepAt = (x) => Math.max(0, Math.min(curve.length - 1, (this.timeAt(x) - lane.firstStep) / lane.step));
     pen.beginPath();
     for (let x = NAME_WIDTH; x <= NAME_WIDTH + this.lanesWidth && curve.length; x++) {
       const at = stepAt(x), before = Math.floor(at), next = stepAt(x + 1);
@@ -125,3 +146,4 @@ class TimelineView {
     pen.stroke();
   }
 }
+

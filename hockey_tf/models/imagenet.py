@@ -1,0 +1,21 @@
+"""What ImageNet trunks from timm share: the scale of their input, and batch norm that we fold into the kernels."""
+
+from collections.abc import Mapping
+
+import keras
+import numpy as np
+
+_MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.225])
+_BATCH_NORM_EPSILON = 1e-5
+
+
+def apply_scaling(picture: keras.KerasTensor) -> keras.KerasTensor:
+    """From RGB, 0 to 255."""
+    return keras.layers.Rescaling(1 / 255 / _DEVIATION, -_MEAN / _DEVIATION)(picture)
+
+
+def folded(tensors: Mapping[str, np.ndarray], convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:
+    """The kernel, still (out, in, height, width), and the bias."""
+    scale = tensors[f"{norm}.weight"] / np.sqrt(tensors[f"{norm}.running_var"] + _BATCH_NORM_EPSILON)
+    kernel = tensors[f"{convolution}.weight"] * scale[:, None, None, None]
+    return kernel, tensors[f"{norm}.bias"] - tensors[f"{norm}.running_mean"] * scale

@@ -1,0 +1,61 @@
+"""The default pose network: a ResNet-18 trunk, and one small hourglass that gives heatmaps and affinity fields."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import keras
+from keras import layers, ops
+
+from hockey_tf import skeleton
+from hockey_tf.models import losses, resnet
+from hockey_tf.models.pose_network import PoseNetwork
+
+_SIGMA_CELLS = 1.0
+_PAF_WEIGHT = 40.0
+
+
+def build(size: int, channels: int, pretrained: bool) -> PoseNetwork:
+    image = keras.Input((size, size, 3), name="image")
+    _, eighth, sixteenth = resnet.apply_trunk(image, channels, pretrained)
+    width = 2 * channels
+    sixteenth = _apply_convolution(layers.LayerNormalization(name="pose_norm16")(sixteenth), "in16", width, 1)
+    # Left cannot be told from right without seeing the whole player, which this coarsest level does.
+    whole = _apply_block(_apply_convolution(sixteenth, "down32", width, 3, stride=2), "block32")
+    x = _apply_block(sixteenth + _apply_upsampling(whole, "up16", width), "block16")
+    eighth = _apply_convolution(layers.LayerNormalization(name="pose_norm8")(eighth), "in8", width, 1)
+    x = _apply_convolution(eighth + _apply_upsampling(x, "up8", width), "mix8", width, 3)
+    last = {"dtype": "float32", "kernel_initializer": "zeros"}
+    logits = _apply_upsampling(x, "heatmap_logits", len(skeleton.JOINTS), **last)
+    pafs = _apply_upsampling(x, "paf_logits", 2 * len(skeleton.LIMBS), **last)
+    # A joint's chances sum to 1 over the picture. Scaled so, a sure joint peaks at 1.
+    chances = ops.reshape(ops.exp(losses.spatial_log_softmax(logits)), (-1, *logits.shape[1:]))
+    heatmaps = chances * (2 * math.pi * _SIGMA_CELLS**2)
+    return PoseNetwork(
+        model=keras.Model({"image": image}, {"heatmaps": heatmaps, "pafs": pafs}, name="light_pose"),
+        learner=keras.Model({"image": image}, {"logits": logits, "pafs": pafs}, name="pose"),
+        loss=_loss,
+        sigma_cells=_SIGMA_CELLS,
+    )
+
+
+def _loss(targets: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+    joints = losses.spatial_crossentropy(outputs["logits"], targets["heatmaps"], targets["known_joints"])
+    return joints + _PAF_WEIGHT * losses.squared_error(outputs["pafs"], targets["pafs"], targets["known_pafs"])
+
+
+def _apply_convolution(x: keras.KerasTensor, name: str, filters: int, size: int, stride: int = 1) -> keras.KerasTensor:
+    options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"pose_{name}"}
+    return layers.Conv2D(filters, size, stride, "same", **options)(x)
+
+
+def _apply_block(x: keras.KerasTensor, name: str) -> keras.KerasTensor:
+    y = _apply_convolution(x, f"{name}_a", x.shape[-1], 3)
+    return x + layers.Conv2D(x.shape[-1], 3, padding="same", kernel_initializer="zeros", name=f"pose_{name}_b")(y)
+
+
+def _apply_upsampling(x: keras.KerasTensor, name: str, filters: int, **options: Any) -> keras.KerasTensor:
+    """Each cell predicts the four that it covers."""
+    side, x = x.shape[1], layers.Conv2D(4 * filters, 1, name=f"pose_{name}", **options)(x)
+    x = ops.transpose(ops.reshape(x, (-1, side, 2, 2 * filters)), (0, 2, 1, 3))
+    return ops.reshape(x, (-1, 2 * side, 2 * side, filters))

@@ -1,0 +1,112 @@
+"""Runs a players model over a video: joints in every frame, and an action six times a second."""
+
+import collections
+import dataclasses
+import itertools
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from hockey_tf import progress, skeleton
+from hockey_tf.players.box_sources import BoxSource, Stretch
+from hockey_tf.players.recogniser import Recogniser
+from hockey_tf.players.tracks import LONGEST_GAP_S
+from hockey_tf.timeline import intervals
+from hockey_tf.timeline.events import Event
+from hockey_tf.video import pictures, squares
+from hockey_tf.video.reader import Video
+
+_GAP_S = 1 / skeleton.SEQUENCE_FPS
+
+
+@dataclasses.dataclass(frozen=True)
+class Sighting:
+    """One player in one frame. `joints` is (18, 3), in shares of `square`."""
+
+    stretch: Stretch
+    frame: int
+    time_s: float
+    square: squares.Square
+    crop: np.ndarray
+    joints: np.ndarray = dataclasses.field(default_factory=lambda: np.empty(0))
+
+    @property
+    def joints_in_pixels(self) -> np.ndarray:
+        return np.c_[self.square.to_pixels(self.joints[:, :2]), self.joints[:, 2]]
+
+
+@dataclasses.dataclass
+class Actions:
+    """The scores of one stretch of one player."""
+
+    track: str
+    start_s: float
+    end_s: float = 0.0
+    times_s: list[float] = dataclasses.field(default_factory=list)
+    scores: list[np.ndarray] = dataclasses.field(default_factory=list)
+
+    def events(self, classes: tuple[str, ...]) -> list[Event]:
+        """Each step takes the class that is highest over it and its two neighbours."""
+        scores = np.pad(self.scores, [(1, 1), (0, 0)], mode="edge")
+        best = (scores[:-2] + scores[1:-1] + scores[2:]).argmax(axis=1)
+        edges_s = np.r_[self.start_s, np.convolve(self.times_s, [0.5, 0.5])[1:-1], self.end_s].round(3).tolist()
+        return [
+            Event(name, edges_s[a], edges_s[b], round(float(scores[a + 1 : b + 1, k].mean()), 3), self.track)
+            for k, name in enumerate(classes)
+            for a, b in intervals.runs(best == k)
+        ]
+
+
+def sightings(recogniser: Recogniser, video: Video, source: BoxSource) -> Iterator[Sighting]:
+    """In order of frame. A box that lies wholly outside the picture counts as a gap."""
+    pending: list[Sighting] = []
+    with progress.bar(f"Analysing {video.name}", total=video.stated_duration_s) as bar:
+        for number, (time_s, frame) in enumerate(video.timed_frames()):
+            if source.is_over(number):
+                break
+            if boxes := source.boxes(number, time_s):
+                picture = pictures.rgb(frame)
+                for stretch, box in boxes.items():
+                    if squares.touches_picture(box, picture.shape[1], picture.shape[0]):
+                        square = squares.Square.around(box)
+                        pending.append(
+                            Sighting(stretch, number, time_s, square, square.cut(picture, recogniser.spec.pixels))
+                        )
+            if len(pending) >= (1 if source.waits_for_joints else recogniser.batch):
+                yield from _with_joints(recogniser, pending, source)
+                pending = []
+            bar.update(min(time_s, bar.total or np.inf) - bar.n)
+    yield from _with_joints(recogniser, pending, source)
+
+
+def _with_joints(recogniser: Recogniser, pending: list[Sighting], source: BoxSource) -> Iterator[Sighting]:
+    for each, joints in zip(
+        pending, recogniser.joints([each.crop for each in pending]) if pending else (), strict=True
+    ):
+        found = dataclasses.replace(each, joints=joints)
+        if source.believes(found.time_s, found.crop, found.joints_in_pixels):
+            yield found
+
+
+def classify(recogniser: Recogniser, found: Iterable[Sighting], frame_s: float) -> list[Actions]:
+    """Every stretch that is long enough for one sequence. Each pair's flow is computed once."""
+    actions: dict[Stretch, Actions] = {}
+    recent: dict[Stretch, collections.deque[tuple[Sighting, np.ndarray]]] = {}
+    for _, same_frame in itertools.groupby(found, lambda each: each.frame):
+        for each in same_frame:
+            own = actions.setdefault(each.stretch, Actions(each.stretch[0], each.time_s))
+            own.end_s = each.time_s + frame_s
+            steps = recent.setdefault(each.stretch, collections.deque(maxlen=skeleton.SEQUENCE_FRAMES))
+            if steps and each.time_s - steps[-1][0].time_s < _GAP_S - frame_s / 2:
+                continue
+            steps.append((each, recogniser.flow([steps[-1][0].crop], [each.crop]) if steps else np.empty(0)))
+            if len(steps) == skeleton.SEQUENCE_FRAMES:
+                joints, flow = (
+                    np.stack([step.joints for step, _ in steps]),
+                    np.concatenate([steps[1][1], steps[2][1]], -1),
+                )
+                own.times_s.append(steps[1][0].time_s)
+                own.scores.append(recogniser.scores(joints[None], flow)[0])
+        for stretch in [stretch for stretch in recent if each.time_s - actions[stretch].end_s > LONGEST_GAP_S]:
+            del recent[stretch]
+    return [own for own in actions.values() if own.scores]

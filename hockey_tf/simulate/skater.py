@@ -1,0 +1,118 @@
+"""A jointed skater in three dimensions. Units are metres; x is the way the body faces, y its left, and z up."""
+
+import dataclasses
+
+import numpy as np
+
+from hockey_tf import skeleton
+
+ACTIONS = ("Backward", "Forward", "Passing", "Shooting")
+_THIGH, _SHIN, _TORSO, _UPPER_ARM, _FOREARM, _STICK = 0.46, 0.48, 0.52, 0.32, 0.32, 1.35
+_BLEND_S = 0.25
+_FORWARD, _LEFT, _UP = np.eye(3)
+
+
+@dataclasses.dataclass(frozen=True)
+class Move:
+    """One action, with the skater's own way of doing it this time."""
+
+    action: str
+    start_s: float
+    duration_s: float
+    speed: float
+    lean: float
+    hip_height: float
+    strides_a_second: float
+    vigour: float
+    phase: float
+
+    @classmethod
+    def draw(cls, action: str, start_s: float, rng: np.random.Generator) -> "Move":
+        skating = action in ACTIONS[:2]
+        speed = {"Forward": rng.uniform(1.5, 3.5), "Backward": -rng.uniform(1.2, 2.8)}.get(action, rng.uniform(0, 2))
+        lean = rng.uniform(0.3, 0.7) if action == "Backward" else rng.uniform(0.45, 0.9)
+        style = rng.uniform([0.72, 0.8, 0.8, 0], [0.86, 1.3, 1.2, 1])
+        return cls(action, start_s, rng.uniform(1.8, 2.6) if skating else rng.uniform(0.9, 1.2), speed, lean, *style)
+
+    def controls(self, time_s: float) -> np.ndarray:
+        """Rows: lean, twist and hip height; the two feet; the top hand; the way the stick points; speed."""
+        part = float(np.clip((time_s - self.start_s) / self.duration_s, 0, 1))
+        cycle = 2 * np.pi * (self.strides_a_second * time_s + self.phase)
+        if self.action in ACTIONS[:2]:
+            push = self.vigour * np.maximum(np.sin([cycle, cycle + np.pi]), 0)
+            reach = -0.42 if self.action == "Forward" else 0.12
+            feet = [(0.08 + reach * p, side * (0.14 + 0.3 * p), 0.08) for side, p in zip((-1, 1), push, strict=True)]
+            twist, hand = 0.2 * np.sin(cycle), (0.22, -0.2, 0.95)
+            stick = (0.95, 0.35 + 0.25 * np.sin(cycle), -0.8)
+        elif self.action == "Passing":
+            sweep = self.vigour * np.interp(part, [0, 0.25, 0.8, 1], [-0.45, -0.55, 0.6, 0.7])
+            feet, twist, hand = [(0.1, -0.24, 0.08), (-0.05, 0.26, 0.08)], -0.5 * sweep, (0.34, 0.02, 0.92)
+            stick = (np.sin(sweep + 0.3), np.cos(sweep + 0.3), -0.85)
+        else:
+            swing = self.vigour * np.interp(part, [0, 0.4, 0.62, 1], [-1.3, -2.0, 0.9, 1.6])
+            lift = np.interp(part, [0, 0.5, 1], [0, 0, 0.3])
+            feet, twist = [(0.3, -0.18, 0.08), (-0.32 - lift, 0.24, 0.08 + lift)], -0.4 * swing
+            hand, stick = (0.35, -0.08 * swing, 0.95 + 0.1 * abs(swing)), (np.sin(swing), 0.6, -0.7 * np.cos(swing))
+        return np.array([(self.lean, twist, self.hip_height), *feet, hand, stick, (self.speed, 0, 0)])
+
+
+class Skater:
+    """Does each action in turn, in a random order, on a gently curving path."""
+
+    def __init__(self, rng: np.random.Generator, rounds: int) -> None:
+        self.moves: list[Move] = []
+        for action in np.concatenate([rng.permutation(ACTIONS) for _ in range(rounds)]):
+            self.moves.append(Move.draw(str(action), self.duration_s, rng))
+        self._size, self._shoots_right = rng.uniform(0.9, 1.08), rng.random() < 0.4
+        self._heading, self._turn = rng.uniform(0, 2 * np.pi), rng.uniform(0.2, 0.5) * rng.choice([-1, 1])
+        self._position = np.zeros(3)
+
+    @property
+    def duration_s(self) -> float:
+        return sum(move.duration_s for move in self.moves)
+
+    def advance(self, time_s: float, step_s: float) -> tuple[np.ndarray, np.ndarray]:
+        """Returns the 18 joints on the rink, and the way that the body faces."""
+        index = max(number for number, move in enumerate(self.moves) if move.start_s <= time_s)
+        share = min(1.0, (time_s - self.moves[index].start_s) / _BLEND_S)
+        controls = share * self.moves[index].controls(time_s)
+        controls += (1 - share) * self.moves[max(index - 1, 0)].controls(time_s)
+        joints = self._size * _joints(*controls[:5])
+        if self._shoots_right:
+            joints = joints[list(skeleton.MIRRORED)] * (1, -1, 1)
+        self._heading += self._turn * step_s
+        facing = np.array([np.cos(self._heading), np.sin(self._heading), 0])
+        self._position += facing * controls[5, 0] * step_s
+        return self._position + joints @ np.stack([facing, np.cross(_UP, facing), _UP]), facing
+
+
+def _joints(body: np.ndarray, right: np.ndarray, left: np.ndarray, hand: np.ndarray, stick: np.ndarray) -> np.ndarray:
+    """For a skater whose right hand holds the top of the stick."""
+    lean, twist, hip_height = body
+    pelvis, spine = np.array([-0.15, 0, hip_height]), np.array([np.sin(lean), 0, np.cos(lean)])
+    thorax, nod = pelvis + _TORSO * spine, np.array([np.sin(lean / 3), 0, np.cos(lean / 3)])
+    across = 0.21 * (np.cos(twist) * _LEFT - np.sin(twist) * np.cross(_LEFT, spine))
+    stick = stick / np.linalg.norm(stick)
+    blade = hand + _STICK * stick
+    blade[2] = max(blade[2], 0.02)
+    stick = (blade - hand) / np.linalg.norm(blade - hand)
+    hips, shoulders = (pelvis - 0.11 * _LEFT, pelvis + 0.11 * _LEFT), (thorax - across, thorax + across)
+    legs = [_limb(hip, foot, _THIGH, _SHIN, _FORWARD) for hip, foot in zip(hips, (right, left), strict=True)]
+    arms = [
+        _limb(shoulder, grip, _UPPER_ARM, _FOREARM, side * _LEFT - _FORWARD)
+        for shoulder, grip, side in zip(shoulders, (hand, hand + 0.42 * stick), (-1, 1), strict=True)
+    ]
+    head = [thorax + 0.08 * nod, thorax + 0.36 * nod]
+    return np.array(
+        [*legs[0][::-1], *legs[1], pelvis, thorax, *head, *arms[0][::-1], *arms[1], hand - 0.08 * stick, blade]
+    )
+
+
+def _limb(root: np.ndarray, target: np.ndarray, upper: float, lower: float, bend: np.ndarray) -> list[np.ndarray]:
+    """The root, middle and end of a two-part limb that reaches for a target, and bends towards `bend`."""
+    distance = float(np.linalg.norm(target - root))
+    along, reach = (target - root) / distance, float(np.clip(distance, 0.1, 0.99 * (upper + lower)))
+    to_middle = (upper**2 - lower**2 + reach**2) / (2 * reach)
+    out = bend - along * (bend @ along)
+    middle = root + to_middle * along + np.sqrt(upper**2 - to_middle**2) * out / np.linalg.norm(out)
+    return [root, middle, root + reach * along]

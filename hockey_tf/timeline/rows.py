@@ -1,0 +1,105 @@
+"""From the text of a label file's rows, in any format, to checked events."""
+
+import dataclasses
+import itertools
+import math
+from collections.abc import Iterable, Set
+from pathlib import Path
+
+from hockey_tf import progress
+from hockey_tf.errors import InputError
+from hockey_tf.timeline import mapping, times
+from hockey_tf.timeline.events import Event, Timeline
+from hockey_tf.timeline.reading import Reading
+
+MAX_EVENTS = 500_000
+MAX_TIME_S = 7 * 24 * 3600
+_MAX_LABEL_LETTERS = 200
+_USUAL_LENGTH_S = 1.0
+_MOST_NAMED = 10
+Row = tuple[str, dict[str, str]]
+"""A row's place, for messages, and its cells by column."""
+
+
+def to_timeline(
+    path: Path, found: Iterable[Row], reading: Reading, from_tagging_tool: bool = False, decimal_comma: bool = False
+) -> Timeline:
+    """Checks the rows, and then maps and shifts them.
+
+    Args:
+        path: The file.
+        found: Its rows.
+        reading: The user's options.
+        from_tagging_tool: Such tools leave the odd event that ends before it starts, or starts before the video.
+            The first is then skipped and the second cut, where in a typed table they are refused.
+        decimal_comma: What a comma means if the times themselves do not settle it.
+    """
+    rows = list(itertools.islice(found, MAX_EVENTS + 1))
+    if len(rows) > MAX_EVENTS:
+        raise InputError(f"{path}: the file has more events than the limit of {MAX_EVENTS:,}.")
+    texts = [row.get(column, "") for _, row in rows for column in ("start", "end", "duration")]
+    marks = times.decimal_marks(texts) or ({","} if decimal_comma and any("," in text for text in texts) else set())
+    rules, kept, skipped = mapping.read(reading.mapping), [], []
+    for place, row in rows:
+        event = _event(place, row, marks, reading, from_tagging_tool)
+        if event.end_s < event.start_s:
+            fault = f'{place}: "{event.label}" ends at {event.end_s} s, before it starts at {event.start_s} s.'
+            if not from_tagging_tool:
+                raise InputError(f"{fault} Check the two times.")
+            skipped.append(fault)
+        elif mapped := rules.apply(event):
+            start_s, end_s = (_shifted(time_s, reading.offset_s) for time_s in (mapped.start_s, mapped.end_s))
+            if max(start_s, 0) < end_s:
+                kept.append(dataclasses.replace(mapped, start_s=max(start_s, 0.0), end_s=end_s))
+            else:
+                skipped.append(f'{place}: "{event.label}" is trimmed to nothing, or ends before the video starts.')
+    for fault in skipped[:_MOST_NAMED]:
+        progress.say(f"{fault} It is skipped.")
+    if len(skipped) > _MOST_NAMED:
+        progress.say(f"{path}: {len(skipped) - _MOST_NAMED} more are skipped.")
+    return Timeline(kept)
+
+
+def _event(place: str, row: dict[str, str], marks: Set[str], reading: Reading, from_tagging_tool: bool) -> Event:
+    label, has_one_time = " ".join(row["label"].replace("\0", "").split()), not row.get("end")
+    if missing := [name for name, text in (("label", label), ("start", row["start"])) if not text]:
+        raise InputError(f"{place}: the {missing[0]} is missing. Fill it in, or delete the row.")
+    if len(label) > _MAX_LABEL_LETTERS:
+        raise InputError(f"{place}: the label is longer than the limit of {_MAX_LABEL_LETTERS} characters.")
+    signed = from_tagging_tool or reading.offset_s != 0
+    start_s, end_s = (_time_s(place, text, marks, signed) for text in (row["start"], row.get("end") or row["start"]))
+    if "end" not in row and "duration" in row:
+        end_s = _shifted(start_s, _time_s(place, row["duration"], marks, signed=False))
+    if end_s == start_s:
+        if "end" in row and not from_tagging_tool and reading.length_s is None:
+            fault = "the end is missing" if has_one_time else f'"{label}" ends just as it starts, at {start_s} s'
+            raise InputError(f"{place}: {fault}. Give its end, or give such events a --length.")
+        end_s = _shifted(start_s, reading.length_s or _USUAL_LENGTH_S)
+    text = {name: row.get(name, "") for name in ("track", "video", "tags")}
+    return Event(label, start_s, end_s, _confidence(place, row.get("confidence", "")), place=place, **text)
+
+
+def _time_s(place: str, text: str, marks: Set[str], signed: bool) -> float:
+    try:
+        time_s = times.parse_signed(text, marks) if signed else times.parse_seconds(text, marks)
+    except ValueError as error:
+        raise InputError(f"{place}: {error}. Write seconds, such as 75.5, or a time such as 1:15.5.") from None
+    if abs(time_s) > MAX_TIME_S:
+        raise InputError(f'{place}: "{text}" is past the limit of a week. Times are seconds from the first frame.')
+    return time_s
+
+
+def _shifted(time_s: float, by_s: float) -> float:
+    return round(time_s + by_s, 10) if by_s else time_s
+
+
+def _confidence(place: str, text: str) -> float | None:
+    if not text:
+        return None
+    try:
+        confidence = float(text.removesuffix("%").replace(",", ".")) / (100 if text.endswith("%") else 1)
+    except ValueError:
+        confidence = math.nan
+    if not 0 <= confidence <= 1:
+        raise InputError(f'{place}: the confidence "{text}" is not a number from 0 to 1.')
+    return confidence

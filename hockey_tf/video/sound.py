@@ -1,0 +1,78 @@
+"""A game's sound as 48 kHz stereo, on the clock of its pictures."""
+
+import contextlib
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import av
+import numpy as np
+
+from hockey_tf.video import reader
+from hockey_tf.video.clock import Clock
+from hockey_tf.video.reader import Video, VideoFile
+
+RATE = 48_000
+_DRIFT_SAMPLES = RATE // 50
+_RUN_IN_S = 0.5
+
+
+def has_sound(video: Video) -> bool:
+    with contextlib.ExitStack() as files:
+        return any(_stream(files.enter_context(file.opened())) for file in video.files)
+
+
+class Sound:
+    """Reads forwards from `from_s`. Wherever a file has no sound, there is silence."""
+
+    def __init__(self, video: Video, from_s: float) -> None:
+        self._pieces = _pieces(video, from_s)
+        self._piece = next(self._pieces, None)
+
+    def read(self, first: int, last: int) -> np.ndarray:
+        """Float32 (2, samples), from sample `first` up to `last`."""
+        samples = np.zeros((2, last - first), np.float32)
+        while self._piece and self._piece[0] < last:
+            start, piece = self._piece
+            low, high = max(start, first), min(start + piece.shape[1], last)
+            if low < high:
+                samples[:, low - first : high - first] = piece[:, low - start : high - start]
+            if start + piece.shape[1] > last:
+                break
+            self._piece = next(self._pieces, None)
+        return samples
+
+
+def _pieces(video: Video, from_s: float) -> Iterator[tuple[int, np.ndarray]]:
+    """Yields the number of each piece's first sample, and its samples."""
+    starts_s = video.starts_s()
+    for file, start_s, end_s in zip(video.files, starts_s, [*starts_s[1:], math.inf], strict=True):
+        if end_s > from_s:
+            expected = -math.inf
+            for time_s, samples in _timed_samples(file, from_s - start_s):
+                # Timestamps are coarser than samples, so pieces follow one another until they drift apart.
+                stamped = round((start_s + time_s) * RATE)
+                first = int(expected) if abs(stamped - expected) <= _DRIFT_SAMPLES else stamped
+                if start_s + time_s < end_s:
+                    yield first, samples
+                expected = first + samples.shape[1]
+
+
+def _timed_samples(file: VideoFile, from_s: float) -> Iterator[tuple[float, np.ndarray]]:
+    clock, form, resampler = Clock(file.clock_may_jump, file.origin_s), None, None
+    with file.opened() as pictures, contextlib.suppress(av.FFmpegError):  # The pictures report a damaged file.
+        if (stream := _stream(pictures)) is None:
+            return
+        if file.can_seek and from_s > 2 * _RUN_IN_S:
+            reader.seek(pictures, file.origin_s + from_s - _RUN_IN_S)  # Matroska indexes the pictures alone.
+        for frame in reader.decoded(stream.container.demux(stream)):
+            time_s = clock.place(reader.stamp_s(frame), frame.samples / frame.sample_rate)
+            if resampler is None or form != (frame.format.name, frame.layout.name, frame.sample_rate):
+                form = frame.format.name, frame.layout.name, frame.sample_rate
+                resampler = av.AudioResampler("fltp", "stereo", RATE)
+            if converted := [each.to_ndarray() for each in resampler.resample(frame)]:
+                yield time_s, np.concatenate(converted, axis=1)
+
+
+def _stream(pictures: Any) -> Any:
+    return next((each for each in pictures.container.streams.audio if each.codec_context), None)

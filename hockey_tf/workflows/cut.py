@@ -1,0 +1,145 @@
+"""Cuts a game down to its events."""
+
+import dataclasses
+import itertools
+import re
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from hockey_tf import progress, storage
+from hockey_tf.errors import InputError
+from hockey_tf.timeline import intervals, label_files, tables, times
+from hockey_tf.timeline.condensing import DEFAULT_MARGIN_S, Keep
+from hockey_tf.timeline.events import Timeline, commonest_spellings
+from hockey_tf.timeline.reading import Reading
+from hockey_tf.video import writer
+from hockey_tf.video.cutting import Cutter
+from hockey_tf.video.reader import VIDEO_SUFFIXES, Video
+from hockey_tf.workflows import convert
+
+_CLIP_TABLE = "times.csv"
+_NAME_LETTERS = 40
+
+
+@dataclasses.dataclass(frozen=True)
+class Piece:
+    """A row of the table: a stretch of a new file, and where in the game it is from."""
+
+    file: str
+    start_s: float
+    end_s: float
+    source_start_s: float
+    source_end_s: float
+
+
+@dataclasses.dataclass(frozen=True)
+class Cut:
+    """With a `problem`, the game ended early and the pieces are those that it had."""
+
+    table: Path
+    pieces: list[Piece]
+    problem: str | None
+
+
+def cut(
+    videos: storage.PathLike | Sequence[storage.PathLike],
+    events: storage.PathLike,
+    keep: str | Sequence[str],
+    out: storage.PathLike,
+    *,
+    lead_s: float = DEFAULT_MARGIN_S,
+    lag_s: float = DEFAULT_MARGIN_S,
+    threshold: float | None = None,
+    reading: Reading = Reading(),
+    overwrite: bool = False,
+) -> Cut:
+    """Writes a condensed video if `out` ends in .mp4, and otherwise a folder with a clip an event.
+
+    Args:
+        videos: The game: one file, or its segments in order, or a folder of them.
+        events: A label file in any format, an `events.csv`, or a `scores.npz`.
+        keep: One or more classes.
+        out: A new .mp4 file, or a new or empty folder.
+        lead_s: Kept before each event. Events that then overlap are merged.
+        lag_s: Kept after each.
+        threshold: For a `scores.npz`, in place of the model's own.
+        reading: How to read a label file.
+        overwrite: Replace the .mp4 and its table if they exist.
+    """
+    wanted = Keep((keep,) if isinstance(keep, str) else tuple(keep), lead_s, lag_s)
+    if not (paths := [Path(each) for each in storage.as_list(videos)]):
+        raise InputError("cut: name the video after the flags.")
+    video, out, events = Video(*paths), Path(out), Path(events)
+    is_condensed = out.suffix.lower() == ".mp4"
+    table = out.with_suffix(".times.csv") if is_condensed else out / _CLIP_TABLE
+    _check_target(out, table, [events, *(file.path for file in video.files)], overwrite)
+    timeline = label_files.of_video(
+        events, convert.read_events(events, reading, threshold=threshold), video
+    ).vouched_for()
+    _check_classes(events, timeline, wanted)
+    cutter = Cutter(video)
+    ranges = _frame_ranges(wanted.spans(timeline), cutter.fps, sum(file.measured_duration_s for file in video.files))
+    if not ranges:
+        raise InputError(f"{events}: every event to keep starts after {video.name} ends. Check --offset.")
+    with (
+        progress.bar("Cutting", total=sum(last - first for first, last in ranges)) as bar,
+        storage.whole(out) as staged,
+    ):
+        names = [out.name] * len(ranges) if is_condensed else list(_clip_names(ranges, cutter.fps, timeline, wanted))
+        pieces = list(_write(cutter, dict(zip(ranges, names, strict=True)), staged, is_condensed, bar.update))
+        header = ("file", "start", "end", "source_start", "source_end")
+        tables.write_table(table if is_condensed else staged / _CLIP_TABLE, header, map(dataclasses.astuple, pieces))
+    return Cut(table, pieces, video.shortfall and f"{video.shortfall} The cut is partial.")
+
+
+def _write(
+    cutter: Cutter, names: dict[tuple[int, int], str], target: Path, is_condensed: bool, on_frame: Callable[[], object]
+) -> Iterator[Piece]:
+    for name, group in itertools.groupby(names, names.__getitem__):
+        with writer.mp4(target if is_condensed else target / name, cutter.fps, with_sound=cutter.with_sound) as output:
+            written = 0
+            for first, last in group:
+                count = cutter.copy(first, last, output, on_frame)
+                yield Piece(name, *(round(n / cutter.fps, 3) for n in (written, written + count, first, first + count)))
+                written += count
+
+
+def _frame_ranges(spans: np.ndarray, fps: float, duration_s: float) -> list[tuple[int, int]]:
+    """A frame is kept if its middle lies in a span. Even the shortest span keeps one."""
+    frames = np.ceil(spans * fps - 0.5 - 1e-6)
+    frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + 1)
+    end = max(1, np.ceil(duration_s * fps - 0.5 - 1e-3))
+    return [(int(first), int(last)) for first, last in intervals.merge(np.minimum(frames, end))]
+
+
+def _clip_names(ranges: Sequence[tuple[int, int]], fps: float, timeline: Timeline, keep: Keep) -> Iterator[str]:
+    """Only letters and digits of a class reach a name, so that no class can steer its path."""
+    overlaps = np.stack([intervals.overlaps(np.array(ranges) / fps, timeline.spans(name)) for name in keep.classes])
+    for number, ((first, _), most) in enumerate(zip(ranges, overlaps.argmax(axis=0), strict=True), start=1):
+        label = "-".join(re.findall(r"[^\W_]+", keep.classes[most]))[:_NAME_LETTERS]
+        digits, start = max(3, len(str(len(ranges)))), times.clock(first / fps)[:-2].replace(":", "-")
+        yield f"{number:0{digits}d}_{label}_{start}.mp4"
+
+
+def _check_target(out: Path, table: Path, sources: Sequence[Path], overwrite: bool) -> None:
+    if out.suffix.lower() == ".mp4":
+        for path in filter(Path.exists, (out, table)):
+            if any(path.samefile(source) for source in sources):
+                raise InputError(f"{path}: it is also being read. Name another --out.")
+            if not overwrite or path.is_dir():
+                raise InputError(f"{path}: it exists. Name another --out, or add --overwrite.")
+    elif out.suffix.lower() in VIDEO_SUFFIXES:
+        raise InputError(f"{out}: a condensed video is an .mp4. For a clip an event, name a folder.")
+    elif out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out}: it already holds other files. Name a new or empty folder.")
+
+
+def _check_classes(path: Path, timeline: Timeline, keep: Keep) -> None:
+    if missing := [name for name in keep.classes if not timeline.of_class(name)]:
+        present = ", ".join(commonest_spellings(timeline.labels)) or "no events"
+        fault = f'{path}: it has no "{missing[0]}". It has {present}.'
+        if len(missing) == len(keep.classes):
+            raise InputError(fault)
+        progress.say(fault)

@@ -1,0 +1,21 @@
+"""Converts a published checkpoint that the user brings."""
+
+from pathlib import Path
+
+from hockey_tf import storage
+from hockey_tf.errors import InputError
+
+NETWORKS = ("openpose", "liteflownet")
+
+
+def import_weights(network: str, source: storage.PathLike, target: storage.PathLike) -> int:
+    """Writes a file that `train --init` takes, and returns the number of parameters in it."""
+    if network not in NETWORKS:
+        raise InputError(f"--network={network}: it must be one of {', '.join(NETWORKS)}.")
+    if Path(target).exists():
+        raise InputError(f"{target}: it exists. Name a new file, such as {network}.npz.")
+    from hockey_tf.players import published_weights
+
+    arrays = published_weights.convert(network, Path(source))
+    storage.write_arrays(Path(target), arrays)
+    return sum(array.size for array in arrays.values())

@@ -1,0 +1,23 @@
+"""Opens the model that `analyze` is given."""
+
+import math
+
+from hockey_tf import storage
+from hockey_tf.errors import InputError
+from hockey_tf.locations import locate
+from hockey_tf.serving.predictors import LocalPredictor, Predictor
+from hockey_tf.training.run_folder import RunFolder
+
+DEFAULT_DEADLINE_S = 15.0
+
+
+def open_model(model: storage.PathLike, server: str | None = None, deadline_s: float = DEFAULT_DEADLINE_S) -> Predictor:
+    """A run, a SavedModel or a folder of numbered ones, or with `server`, the name under which one is served."""
+    if server is not None:
+        from hockey_tf.serving.remote import RemotePredictor
+
+        if not 0 < deadline_s < math.inf:
+            raise InputError(f"--deadline_s={deadline_s}: it must be a number of seconds above 0.")
+        return RemotePredictor(server, str(model), deadline_s)
+    run = RunFolder(locate(model))
+    return LocalPredictor.load(RunFolder.finished(run.path).export if run.is_started else run.path)
