@@ -8,12 +8,25 @@ import numpy as np
 WIDTH, HEIGHT = 160, 96
 
 
-def write(path, pictures, fps=25, times_s=None, codec="libx264", pix_fmt="yuv420p", options=None, rotation=0):
+def write(
+    path,
+    pictures,
+    fps=25,
+    times_s=None,
+    codec="libx264",
+    pix_fmt="yuv420p",
+    options=None,
+    rotation=0,
+    options_of_codec=None,
+    **fields,
+):
     path.parent.mkdir(parents=True, exist_ok=True)
     with av.open(str(path), "w", options=options or {}) as container:
-        stream = container.add_stream(codec, Fraction(fps))
+        stream = container.add_stream(codec, Fraction(fps), options_of_codec)
         stream.height, stream.width = pictures[0].shape[:2]
         stream.pix_fmt = pix_fmt
+        for name, value in fields.items():
+            setattr(stream.codec_context, name, value)
         if rotation:
             stream.set_display_rotation(rotation)
         if times_s is not None:
@@ -34,7 +47,7 @@ def flash(times_s, size=(HEIGHT, WIDTH)):
     return pictures
 
 
-def write_game(path, events, duration_s=8.0, seed=0, fps=25, labelled=True):
+def write_game(path, events, duration_s=8.0, seed=0, fps=25, labelled=True, key_frames=250):
     """A game in which "Top" lights the top of the picture and "Bottom" darkens its bottom."""
     rng = np.random.default_rng(seed)
     times_s = (np.arange(round(duration_s * fps)) + 0.5) / fps
@@ -46,7 +59,7 @@ def write_game(path, events, duration_s=8.0, seed=0, fps=25, labelled=True):
             pictures[during, 8:40, 30:130] = 240
         elif label == "Bottom":
             pictures[during, 56:88, 30:130] = 15
-    write(path, pictures, fps)
+    write(path, pictures, fps, gop_size=key_frames)
     if labelled:
         rows = "".join(f"{label},{start_s},{end_s}\n" for label, start_s, end_s in events)
         path.with_suffix(".csv").write_text("label,start,end\n" + rows)

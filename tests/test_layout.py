@@ -6,8 +6,21 @@ import pytest
 import hockey_tf
 
 TOP_TO_BOTTOM = [
-    *("__main__", "bin", "workflows", "events", "training", "serving", "models", "report", "simulate", "timeline"),
-    *("video", "settings", "storage", "progress", "errors", "__init__", "__version__"),
+    *("__main__", "bin", "workflows", "events", "players", "training", "serving", "record_files", "locations"),
+    *(
+        "models",
+        "report",
+        "simulate",
+        "timeline",
+        "video",
+        "skeleton",
+        "settings",
+        "storage",
+        "progress",
+        "errors",
+        "__init__",
+        "__version__",
+    ),
 ]
 WITHOUT_TENSORFLOW = TOP_TO_BOTTOM[TOP_TO_BOTTOM.index("models") :]
 PACKAGE = Path(hockey_tf.__file__).parent
@@ -27,4 +40,5 @@ def imports_of(part):
 def test_imports_point_down_the_layout(part):
     found = list(imports_of(part))
     assert {name[1] for name in found if name[0] == "hockey_tf"} <= set(TOP_TO_BOTTOM[TOP_TO_BOTTOM.index(part) :])
+    assert part != "events" or "players" not in {name[1] for name in found if name[0] == "hockey_tf"}
     assert part not in WITHOUT_TENSORFLOW or "tensorflow" not in {name[0] for name in found}

@@ -16,9 +16,9 @@ _KINDS = {"kernel": "weight", "bias": "bias"}
 Tensors = dict[str, np.ndarray]
 
 
-def convert(network: str, path: Path) -> Tensors:
-    """Our weights by name. A missing, extra or misshapen tensor is refused."""
-    tensors = _read(path)
+def convert(network: str, tensors: Tensors, path: Path) -> Tensors:
+    """From the tensors of the checkpoint at `path` to our weights by name. They must be exactly those expected."""
+    tensors = dict(tensors)
     if network == "openpose":
         model, prefix, keys_of = openpose.build(32).model, openpose.PREFIX, dict[str, list[str]]()
     else:
@@ -43,7 +43,7 @@ def convert(network: str, path: Path) -> Tensors:
     return converted
 
 
-def _read(path: Path) -> Tensors:
+def read(path: Path) -> Tensors:
     try:
         import torch
     except ImportError:

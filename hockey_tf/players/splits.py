@@ -20,16 +20,25 @@ _TIME_BLOCKS, _GAP_FRAMES = 10, 15
 
 def split(data: DataFolder, seed: int, seen: Mapping[str, str]) -> list[Sequence]:
     """Follows the folder's own splits, then those that an earlier run has `seen`, by digest, and deals the rest."""
-    known = {each.video: seen[digest] for each in data.sequences for digest in each.digests if digest in seen}
-    sequences = [
-        dataclasses.replace(each, split=each.split or seen.get(each.digests[0]) or known.get(each.video))
-        for each in data.sequences
-    ]
+    sequences = _keeping_sides(data.sequences, seen)
     pool, sides = [each for each in sequences if each.split is None], SPLITS
     if not pool and not any(each.split == "val" for each in sequences):
         pool, sides = [each for each in sequences if each.split == "train"], SPLITS[:2]
     pooled = set(pool)
     return _without_copies([*(each for each in sequences if each not in pooled), *_dealt(data, pool, sides, seed)])
+
+
+def _keeping_sides(sequences: tuple[Sequence, ...], seen: Mapping[str, str]) -> list[Sequence]:
+    """The rest of a video joins the part that was seen. If that was split by time, the rest is left out."""
+    sides = collections.defaultdict(set)
+    for each in sequences:
+        sides[each.video] |= {seen[digest] for digest in each.digests if digest in seen}
+    kept = []
+    for each in sequences:
+        own = {seen[digest] for digest in each.digests} if seen.keys() >= set(each.digests) else sides[each.video]
+        if each.split or len(own) < 2:
+            kept.append(dataclasses.replace(each, split=each.split or next(iter(own), None)))
+    return kept
 
 
 def _dealt(data: DataFolder, pool: list[Sequence], sides: tuple[str, ...], seed: int) -> list[Sequence]:

@@ -95,7 +95,7 @@ class Trainer:
                         f"{self._run.path}: the loss is {loss} at step {step}. Start anew with a lower --learning_rate."
                     )
                 epoch, step_in_epoch = divmod(step, steps_an_epoch)
-                if step % _LOG_EVERY_STEPS == 0 or step_in_epoch == 0:
+                if step % _LOG_EVERY_STEPS == 1 or step_in_epoch == 0:
                     tf.summary.scalar("loss/train", loss, step)
                     tf.summary.scalar("learning_rate", optimizer.learning_rate, step)
                 if step_in_epoch == 0:
@@ -168,5 +168,8 @@ class _Checkpoint:
 
     def restore(self) -> int:
         if self._path.exists():
-            weights.load(self._path, self._variables)
+            try:
+                weights.load(self._path, self._variables)
+            except InputError as error:
+                raise InputError(f"{error} Delete it, and this network's training starts again.") from None
         return int(self._step.numpy())

@@ -16,6 +16,6 @@ def import_weights(network: str, source: storage.PathLike, target: storage.PathL
         raise InputError(f"{target}: it exists. Name a new file, such as {network}.npz.")
     from hockey_tf.players import published_weights
 
-    arrays = published_weights.convert(network, Path(source))
+    arrays = published_weights.convert(network, published_weights.read(Path(source)), Path(source))
     storage.write_arrays(Path(target), arrays)
     return sum(array.size for array in arrays.values())

@@ -1,6 +1,3 @@
-import os
-import shutil
-
 import numpy as np
 import pytest
 from selenium import webdriver
@@ -14,25 +11,13 @@ from tests import footage
 MARKUP = "</script><img src=x onerror=\"document.title='ran'\">"
 
 
-@pytest.fixture
-def browser():
-    if not (shutil.which("chromium") and shutil.which("chromedriver")):
-        pytest.skip("needs chromium and chromedriver on the path")
-    options = webdriver.ChromeOptions()
-    options.binary_location = shutil.which("chromium")
-    for flag in ("headless", "disable-background-networking", "disable-component-update", "window-size=1200,800"):
-        options.add_argument(f"--{flag}")
-    if hasattr(os, "geteuid") and os.geteuid() == 0:
-        options.add_argument("--no-sandbox")
-    with webdriver.Chrome(options, webdriver.ChromeService(shutil.which("chromedriver"))) as driver:
-        yield driver
-
-
 def test_clicks_seek_the_video_and_names_stay_text(browser, tmp_path):
     video = footage.write_game(tmp_path / "a #1 <b>&.mp4", [], duration_s=10)
     scores = Scores((MARKUP,), np.arange(10) + 0.5, np.eye(10)[:, [7]], 0, 10)
     report = tmp_path / "out" / "report.html"
-    page.write_report(report, video, scores.to_timeline([EventRule()]), scores, [EventRule()], None)
+    page.write_report(
+        report, video.name, {video: 10}, page.class_lanes(scores.to_timeline([EventRule()]), scores), None
+    )
     browser.get(report.as_uri())
     player = browser.find_element(By.ID, "video")
     WebDriverWait(browser, 20).until(lambda _: player.get_property("duration") == 10)

@@ -1,7 +1,4 @@
 import json
-import subprocess
-import sys
-from pathlib import Path
 
 import cv2
 import numpy as np
@@ -12,6 +9,7 @@ from hockey_tf.serving.predictors import LocalPredictor
 from hockey_tf.video import pictures
 from hockey_tf.video.reader import Video
 from hockey_tf.workflows.export import export
+from tests.serving import exports
 
 
 def rgb_frames(path, predictor):
@@ -48,15 +46,23 @@ def test_a_request_cut_as_model_json_says_gives_the_whole_games_scores(run, data
     assert np.allclose(exact, whole[first_step + before :][: len(exact)], atol=1e-5)
 
 
-def test_exports_are_numbered_and_load_in_a_graph_session(run, data, tmp_path):
+def test_exports_are_numbered_and_load_in_a_graph_session(run, tmp_path):
     assert [export(run, tmp_path / "served").name for _ in range(2)] == ["1", "2"]
     model = tmp_path / "served" / "2"
     predictor = LocalPredictor.load(model)
     texts = predictor("metadata", request=np.array(["", ""]))["json"]
     assert [json.loads(text) for text in texts] == [json.loads((model / "assets.extra/model.json").read_text())] * 2
-    np.save(tmp_path / "frames.npy", frames := rgb_frames(data / "test" / "e.mp4", predictor)[:, :100])
-    script = Path(__file__).with_name("graph_session.py")
-    subprocess.run([sys.executable, script, model, tmp_path / "frames.npy", tmp_path / "scores.npy"], check=True)
-    assert np.allclose(
-        np.load(tmp_path / "scores.npy"), predictor("serving_default", frames=frames)["scores"], atol=1e-4
-    )
+    assert exports.check_in_graph_sessions(model, tmp_path / "check") == [
+        "classify",
+        "embed",
+        "jpeg",
+        "serving_default",
+    ]
+
+
+def test_the_players_export_loads_in_a_graph_session(players_run, tmp_path):
+    assert exports.check_in_graph_sessions(players_run / "export/1", tmp_path / "check") == [
+        "classify",
+        "pose",
+        "serving_default",
+    ]

@@ -1,5 +1,6 @@
 import dataclasses
 import functools
+from types import SimpleNamespace
 
 import keras
 import numpy as np
@@ -36,11 +37,10 @@ def fit(folder, stop_after=None, **settings):
         model=model,
         optimizer=functools.partial(optimizers.build, "muon", recipe.learning_rate, 0.01),
         loss=lambda batch, outputs: tf.square(outputs - batch["y"])[:, 0],
-        batches=lambda *arguments: batches(*arguments).take(stop_after or -1),
+        batch_size=8,
+        examples=SimpleNamespace(batches=lambda *own: batches(*own).take(stop_after or -1), batches_an_epoch=5),
         epochs=20,
-        steps_an_epoch=5,
-        validation_batches=batches,
-        validation_steps=2,
+        validation=SimpleNamespace(batches=batches, batches_an_epoch=2),
     )
     coach.fit(job)
     error = np.abs(model({"x": np.eye(3, dtype=np.float32)}).numpy().ravel() - [2, -1, 0]).max()

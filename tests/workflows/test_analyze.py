@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from hockey_tf.errors import InputError
-from hockey_tf.timeline import csv_format
+from hockey_tf.timeline import csv_format, label_files
 from hockey_tf.workflows.analyze import analyze
 from hockey_tf.workflows.convert import convert
 from tests import footage
@@ -59,3 +59,19 @@ def test_a_batch_survives_bad_short_truncated_and_same_named_videos(run, tmp_pat
     assert "bad.mp4: cannot be read" in results[0].problem and results[1].problem is None
     assert "partial" in results[2].problem and (results[2].folder / "PARTIAL.txt").exists()
     assert sorted(path.parent.name for path in (tmp_path / "out").glob("*/events.csv")) == ["Game-2", "game"]
+
+
+def test_another_video_of_the_same_name_gets_a_folder_of_its_own_on_a_later_day(run, analysed, data, tmp_path):
+    other = shutil.copy(data / "val" / "d.mp4", tmp_path / "new.mp4")
+    folders = [
+        analyze(run, video, tmp_path / "out")[0].folder.name for video in (analysed.video, other, other, analysed.video)
+    ]
+    assert folders == ["new", "new-2", "new-2", "new"]
+    assert label_files.read(tmp_path / "out/new/events.xml") == analysed.timeline
+
+
+def test_joined_segments_have_one_clock_and_one_event_across_the_join(run, tmp_path):
+    footage.write_game(tmp_path / "game/1.mp4", [("Top", 4, 6)], duration_s=6)
+    footage.write_game(tmp_path / "game/2.mp4", [("Top", 0, 1)], duration_s=6)
+    (joined,) = analyze(run, sorted(tmp_path.glob("game/*.mp4")), tmp_path / "out", join=True)
+    assert joined.timeline.spans("Top") == pytest.approx(np.array([[4, 7]]), abs=0.3)

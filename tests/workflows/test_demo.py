@@ -4,10 +4,11 @@ from hockey_tf.errors import InputError
 from hockey_tf.workflows.demo import demo
 
 
-def test_a_small_demo_beats_guessing_with_no_download(tmp_path, monkeypatch):
-    monkeypatch.delattr("hockey_tf.training.backbones.load_trunk")
-    result = demo(tmp_path, duration_s=10, budget=4000)
-    assert result.report.is_file() and result.metrics["mean"]["f1"] > result.guessing_f1
+@pytest.mark.parametrize(("task", "size", "budget"), [("events", 0.08, 4000), ("players", 0.2, 2000)])
+def test_a_small_demo_beats_guessing_with_no_download(task, size, budget, tmp_path, monkeypatch):
+    monkeypatch.delattr("hockey_tf.training.backbones._download")
+    result = demo(tmp_path, task, size=size, budget=budget)
+    assert result.report.is_file() and result.score > result.guessing
 
 
 def test_the_demo_leaves_other_peoples_folders_alone(tmp_path):

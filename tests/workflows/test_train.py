@@ -16,6 +16,7 @@ from hockey_tf.video.reader import Video
 from hockey_tf.workflows.prepare import prepare
 from hockey_tf.workflows.train import train
 from tests import footage
+from tests.serving import exports
 
 
 def settings_of(run):
@@ -82,6 +83,7 @@ def test_the_ensemble_trains_from_records_and_exports_as_one_model(data, tmp_pat
     metrics = train(tmp_path / "records", tmp_path / "run", "events-ensemble", epochs=2, batch_size=8)
     assert min(figures["f1"] for figures in metrics["classes"].values()) > 0.85
     assert LocalPredictor.load(tmp_path / "run" / "export").description["thresholds"] == [0.5, 0.5]
+    assert len(exports.check_in_graph_sessions(tmp_path / "run/export/1", tmp_path / "check")) == 4
 
 
 def test_an_adapted_model_keeps_a_known_class_by_name_and_stores_its_crop(run, tmp_path):

@@ -1,0 +1,74 @@
+import contextlib
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from hockey_tf.errors import InputError
+from hockey_tf.players import tracks
+from hockey_tf.players.analysis import Actions
+from hockey_tf.players.box_sources import Follower
+from hockey_tf.players.model_spec import ModelSpec
+
+
+def read(folder, text):
+    (folder / "tracks.txt").write_text(text)
+    return [
+        (each.name, each.first_frame, each.boxes.tolist()) for each in tracks.read_tracks(folder / "tracks.txt", 10)
+    ]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,7,10.5,20,30,40,1,-1,-1,-1\n3,7,12.5,20,30,40,1,-1,-1,-1\n30,7,0,0,5,5,1,-1,-1,-1\n",
+        "30 7 0 0 5 5\n\n3.0 7.0 12.5 20 30 40\n1 7 1.05e1 20 30 40\n1 7 10.5 20 30 40",
+        "\ufeffMy game\r\nID;Frame;X;Y;W;H\r\n7;1;10,5;20;30;40\r\n;;;;;\r\n7;3;12,5;20;30;40\r\n7;30;0;0;5;5\r\n",
+        "0,7,10.5,20,30,40\n2,7,12.5,20,30,40\n29,7,0,0,5,5\n",
+    ],
+)
+def test_short_gaps_are_filled_and_long_ones_end_a_stretch(tmp_path, text):
+    assert read(tmp_path, text) == [("7", 0, [[x, 20, 30, 40] for x in (10.5, 11.5, 12.5)]), ("7", 29, [[0, 0, 5, 5]])]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("2,1,3,4", "six numbers"),
+        ("2,-1,1,1,5,5", "detections"),
+        ("2,1,nan,1,5,5", "the box must"),
+        ("1,1,2,2,5,5", "another box"),
+    ],
+)
+def test_a_bad_line_is_named(tmp_path, line, cause):
+    with pytest.raises(InputError, match=f"line 2: .*{cause}"):
+        read(tmp_path, f"1,1,1,1,5,5\n{line}\n")
+
+
+@given(st.text("0123456789,,,,.;-e \nx", max_size=60))
+def test_any_text_gives_finite_boxes_or_an_input_error(tmp_path_factory, text):
+    with contextlib.suppress(InputError):
+        assert all(np.isfinite(boxes).all() for _, _, boxes in read(tmp_path_factory.getbasetemp(), text))
+
+
+def test_one_odd_step_does_not_break_an_action():
+    scores = np.eye(2)[[0, 0, 1, 0, 0, 1, 1, 1]]
+    events = Actions("7", 0.0, 9.0, list(np.arange(1.0, 9)), list(scores)).events(("a", "b"))
+    assert [(e.label, e.start_s, e.end_s, e.confidence, e.track) for e in events] == [
+        ("a", 0, 5.5, 0.8, "7"),
+        ("b", 5.5, 9, 1, "7"),
+    ]
+
+
+@pytest.mark.parametrize(("confidence", "grey", "last_frame"), [(0.9, 200, 29), (0.1, 200, 12), (0.9, 20, 10)])
+def test_a_follower_moves_with_the_joints_until_they_fade_or_the_shot_changes(confidence, grey, last_frame):
+    follower, boxes = Follower((0, 10, 10, 24, 48), ModelSpec("players", ("a",), 64, "dis", (True,) * 18, 0.9)), []
+    for frame in range(30):
+        if boxes_now := follower.boxes(frame, frame / 9):
+            boxes += boxes_now.values()
+            joints = np.linspace((12 + 2 * frame, 14, 0.9), (32 + 2 * frame, 54, 0.9), 18)
+            joints[:, 2] = 0.9 if frame < 10 else confidence
+            follower.believes(frame / 9, np.full((64, 64, 3), 200 if frame < 10 else grey, np.uint8), joints)
+    assert len(boxes) - 1 in (last_frame - 1, last_frame) and boxes[9] == pytest.approx([26, 10, 24, 48], abs=1)
+    assert (follower.ending is None) == (last_frame == 29)

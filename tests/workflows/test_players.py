@@ -1,0 +1,113 @@
+import csv
+import json
+
+import cv2
+import numpy as np
+import pytest
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+from tensorflow import make_ndarray
+
+from hockey_tf import skeleton, storage
+from hockey_tf.errors import InputError
+from hockey_tf.players import coco, dis_flow
+from hockey_tf.players.recogniser import Recogniser
+from hockey_tf.serving.predictors import LocalPredictor
+from hockey_tf.video.reader import Video
+from hockey_tf.workflows.analyze import analyze
+from hockey_tf.workflows.evaluate import evaluate
+from hockey_tf.workflows.simulate import simulate
+from hockey_tf.workflows.train import train
+from tests.serving import exports
+
+
+def first_sequence(skaters):
+    sequence = coco.read(skaters / "annotations.json")[0]
+    return np.stack([cv2.imread(str(path))[..., ::-1] for path in sequence.images]), sequence.joints
+
+
+def test_a_run_learns_the_joints_of_unseen_skaters(players_run):
+    metrics = json.loads((players_run / "metrics.json").read_text())
+    assert (metrics["split"], metrics["sequences"], len(metrics["best_epochs"])) == ("test", 16, 3)
+    assert metrics["pckh"] > 0.5 and (players_run / "confusion_and_joints.png").exists()
+
+
+def test_joints_are_in_the_images_own_pixels_whatever_its_shape(players_run, skaters):
+    predictor, (frames, true) = LocalPredictor.load(players_run / "export"), first_sequence(skaters)
+    joints = predictor("pose", image=frames)["joints"]
+    assert np.median(np.linalg.norm(joints[..., :2] - true, axis=-1)) < 20
+    barred = frames.copy()
+    barred[:, :, :20] = barred[:, :, -20:] = 0
+    narrow = predictor("pose", image=frames[:, :, 20:-20].repeat(2, 1).repeat(2, 2))["joints"]
+    assert (narrow[..., :2] - 0.5) / 2 + (20, 0) == pytest.approx(
+        predictor("pose", image=barred)["joints"][..., :2], abs=0.1
+    )
+
+
+def test_the_whole_signature_equals_its_parts(players_run, skaters):
+    predictor, (frames, _) = LocalPredictor.load(players_run / "export"), first_sequence(skaters)
+    flow = np.concatenate([dis_flow.between(*frames[:2]), dis_flow.between(*frames[1:])], axis=-1)[None]
+    whole, recogniser = predictor("serving_default", frames=frames[None], flow=flow), Recogniser(predictor)
+    assert np.abs(whole["scores"] - recogniser.scores(*recogniser.observe(frames[None]))).mean() < 0.03
+    assert whole["joints"][0] == pytest.approx(predictor("pose", image=frames)["joints"], abs=1e-3)
+
+
+def test_tracks_with_gaps_give_a_timeline_a_player_joints_and_a_video(players_run, skaters, tmp_path):
+    lines = (skaters / "example/skater.tracks.txt").read_text().splitlines()
+    rows = [*lines[:10], *lines[15:30], *lines[60:90], *(line.replace(",1,", ",5,", 1) for line in lines[:30])]
+    (tracks := tmp_path / "tracks.txt").write_text("\n".join([*rows, *(f"{n},9,5000,0,50,50" for n in range(1, 30))]))
+    (result,) = analyze(players_run, skaters / "example/skater.mp4", tmp_path, tracks=tracks)
+    seconds = {track: sum(e.end_s - e.start_s for e in result.timeline if e.track == track) for track in "159"}
+    assert seconds == pytest.approx({"1": 2, "5": 1, "9": 0}, abs=0.01) and result.problem is None
+    joints = [row for row in csv.DictReader((result.folder / "joints.csv").open()) if row["track"] == "1"]
+    assert [int(row["frame"]) for row in joints] == [*range(1, 31), *range(61, 91)]
+    assert np.median([float(row["pelvis_x"]) for row in joints]) == pytest.approx(320, abs=15)
+    assert sum(1 for _ in Video(result.folder / "players.mp4").timed_frames()) == 120
+
+
+def test_one_box_is_enough_to_follow_a_player(players_run, skaters, tmp_path):
+    video, boxes = skaters / "example/skater.mp4", np.loadtxt(skaters / "example/skater.tracks.txt", delimiter=",")
+    (result,) = analyze(players_run, video, tmp_path, follow=(10, *boxes[300, 2:6]))
+    assert result.timeline.events[0].start_s == 10 and result.timeline.end_s > 11
+    (outside,) = analyze(players_run, video, tmp_path, follow=(0, 900, 0, 50, 50))
+    assert "no player is seen" in outside.problem
+    with pytest.raises(InputError, match="needs one of --tracks"):
+        analyze(players_run, video, tmp_path)
+
+
+def test_other_data_is_scored_as_test_only_if_it_is_unseen(players_run, tmp_path):
+    for seed, least_sequences in ((0, 8), (9, 16)):
+        found = evaluate(players_run, simulate(tmp_path / str(seed), "players", skaters=2, seed=seed), tmp_path / "out")
+        assert found["sequences"] >= least_sequences and found["pckh"] > 0.4
+        assert seed == 0 or found["split"] == "test"
+    seen = storage.read_json(players_run / "run.json")["seen"]
+    sides = {seen[storage.file_digest(path)[:16]] for path in (tmp_path / "0" / "images").iterdir()}
+    assert evaluate(players_run, tmp_path / "0", tmp_path / "out")["split"] == max(
+        sides, key=["train", "val", "test"].index
+    )
+
+
+def test_the_papers_recipe_needs_its_weights(skaters, imported, tmp_path):
+    with pytest.raises(InputError, match=r"published openpose weights are missing.*import-weights"):
+        train(skaters, tmp_path, "players-paper", init=imported["liteflownet"])
+    with pytest.raises(InputError, match="published liteflownet weights are missing"):
+        train(skaters, tmp_path, flow="liteflownet", backbone="none")
+    assert not list(tmp_path.iterdir())
+
+
+def test_the_papers_recipe_trains_its_last_layers_and_exports_frames_to_action(imported, tmp_path):
+    data = simulate(tmp_path / "data", "players", skaters=3)
+    run = tmp_path / "run"
+    train(data, run, "players-paper", init=list(imported.values()), size=64, epochs=1, precision="float32")
+    logged = EventAccumulator(str(run / "logs" / "pose"), {"tensors": 0}).Reload()
+    first, *_, last = (make_ndarray(event.tensor_proto) for event in logged.Tensors("loss/train"))
+    assert last < 0.7 * first
+    trained, start = storage.read_arrays(run / "weights.npz"), {}
+    for path in imported.values():
+        start |= storage.read_arrays(path)
+    changed = {name.split("/")[0] for name, array in start.items() if not np.array_equal(array, trained[name])}
+    assert len(changed) == 20 and all(
+        "stage6" in name or name[14:22] in ("5_stage5", "6_stage5", "7_stage5") for name in changed
+    )
+    answer = LocalPredictor.load(run / "export")("serving_default", frames=first_sequence(data)[0][None])
+    assert answer["scores"].sum() == pytest.approx(1) and answer["joints"].shape == (1, 3, len(skeleton.JOINTS), 3)
+    assert "flow" in exports.check_in_graph_sessions(run / "export/1", tmp_path / "check")
