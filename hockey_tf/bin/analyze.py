@@ -22,6 +22,9 @@ TRACKS = flags.DEFINE_string("tracks", None, "For players: MOT boxes, or a folde
 FOLLOW = flags.DEFINE_list("follow", None, "For players: SECONDS,X,Y,WIDTH,HEIGHT of one player's box, to follow.")
 SERVER = flags.DEFINE_string("server", None, "HOST:PORT of TF Serving's gRPC.")
 DEADLINE_S = flags.DEFINE_float("deadline_s", None, "How long to wait for each answer of the server. Default: 15.")
+PRECISION = flags.DEFINE_enum(
+    "precision", "auto", ["auto", "float32"], "auto may run the paper's player networks in bfloat16."
+)
 BEAM = launch.beam_flag()
 OVERWRITE = flags.DEFINE_boolean("overwrite", False, "Replace an events.csv even if somebody has corrected it.")
 
@@ -44,7 +47,9 @@ def main(videos: list[str]) -> int:
             live.analyze_live(MODEL.value, videos[0], OUT.value, lambda e: print(json.dumps(e), flush=True), **remote)
         ]
     else:
-        results = analyze.analyze(MODEL.value, videos, OUT.value, overwrite=OVERWRITE.value, **options, **remote)
+        results = analyze.analyze(
+            MODEL.value, videos, OUT.value, overwrite=OVERWRITE.value, precision=PRECISION.value, **options, **remote
+        )
     for result in results:
         if (timeline := result.timeline) is not None:
             count = len(timeline.labels)

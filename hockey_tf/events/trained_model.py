@@ -46,8 +46,8 @@ class TrainedModel:
 
     def export(self, base: Path) -> Path:
         spec = ModelSpec.from_json(storage.read_json(self._run.model_file))
-        functions, warm_up = signatures.build(self._network, spec), signatures.warm_up_requests(self._network, spec)
-        return export.export(base, self._network.models, functions, spec.to_json(), warm_up)
+        graph = export.Graph(self._network.models, signatures.build(self._network, spec))
+        return export.export(base, graph, spec.to_json(), signatures.warm_up_requests(self._network, spec))
 
     def _fit_rules(self, validation: list[ScoredGame], manifest: Manifest) -> tuple[EventRule, ...]:
         stretches = [(scores, game.labels) for game in validation for scores in game.stretches]

@@ -11,7 +11,7 @@ import numpy as np
 from hockey_tf import skeleton, storage
 from hockey_tf.errors import InputError
 from hockey_tf.players.sequences import Sequence, boxes_for
-from hockey_tf.timeline.events import class_key
+from hockey_tf.timeline.events import class_key, tidied
 
 FILE_NAME = "annotations.json"
 _MAX_BYTES = 256 * 2**20
@@ -59,7 +59,7 @@ def _sequence(place: str, folder: Path, video: str, rows: list[tuple[Any, Any]],
     frames = tuple(int(image["frame_id"]) for image, _ in rows)
     if len(set(frames)) < len(frames):
         raise InputError(f'{place}: two of its frames have the same "frame_id", so their order is unknown.')
-    actions = [" ".join(str(each["action"] if each["action"] is not None else "").split()) for _, each in rows]
+    actions = ["" if each["action"] is None else tidied(str(each["action"])) for _, each in rows]
     if len(set(map(class_key, actions))) > 1 or not actions[0]:
         raise InputError(f"{place}: its frames need one action, and have {actions}.")
     points = [np.array(each["keypoints"], float).ravel() for _, each in rows]

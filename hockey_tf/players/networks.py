@@ -33,7 +33,8 @@ def build(recipe: PlayersRecipe, classes: int) -> Networks:
     if recipe.pose == "openpose":
         pose = openpose.build(pixels)
     else:
-        pose = light_pose.build(pixels, resnet.CHANNELS if pretrained else recipe.scratch_channels, pretrained)
+        channels = resnet.CHANNELS if pretrained else recipe.scratch_channels
+        pose = light_pose.build(pixels, channels, pretrained, mirrored_too=recipe.flip)
     flow_pixels = -(-pixels // liteflownet.SIZE_MULTIPLE) * liteflownet.SIZE_MULTIPLE
     flow = liteflownet.build(flow_pixels, flow_pixels) if recipe.flow == "liteflownet" else None
     classifier = two_stream.build(two_stream.LAYOUTS[recipe.classifier], classes, with_flow=recipe.flow != "none")

@@ -31,7 +31,7 @@ class PlayersRecipe(Recipe):
     classifier: str = "light"
     action_batch_size: int = 64
     action_learning_rate: float = 3e-3
-    action_budget: int = 150_000
+    action_budget: int = 100_000
     most_action_epochs: int = 150
     peak_weight: float = 2.0
     relight: bool = True
@@ -60,7 +60,7 @@ class PlayersRecipe(Recipe):
 _NO_LIMIT, _RESNET = 10**9, "timm/resnet18.a1_in1k"
 RECIPES = {
     "players": PlayersRecipe(
-        "players", batch_size=32, learning_rate=2e-3, budget=80_000, most_epochs=100, backbone=_RESNET
+        "players", batch_size=32, learning_rate=2e-3, budget=48_000, most_epochs=100, backbone=_RESNET
     ),
     "players-paper": PlayersRecipe(
         "players-paper",

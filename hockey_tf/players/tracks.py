@@ -1,6 +1,7 @@
 """Boxes from a tracker or a labelling tool, in MOT's text format: `frame,id,left,top,width,height,...`."""
 
 import collections
+import csv
 import dataclasses
 import math
 import re
@@ -10,7 +11,7 @@ import numpy as np
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
-from hockey_tf.timeline import tables
+from hockey_tf.timeline import tables, times
 
 LONGEST_GAP_S = 0.5
 _MAX_BYTES, _MAX_FRAME, _MAX_PIXEL = 256 * 2**20, 50_000_000, 100_000
@@ -57,11 +58,11 @@ def _read_rows(path: Path) -> dict[int, dict[int, tuple[float, ...]]]:
         place, cells = f"{path}, line {number}", _cells(line)
         if not any(cells) or line.lstrip('"').startswith("#"):
             continue
-        if not rows and not re.fullmatch(r"[-+.,\d]+(e[-+]?\d+)?", cells[0]):
+        if not rows and not re.fullmatch(r"[-+.,\d]+(e[-+]?\d+)?", cells[0] or "0"):
             positions = _header(place, cells) or positions
             continue
         try:
-            frame, name, *box = (float(cells[position].replace(",", ".")) for position in positions)
+            frame, name, *box = (_number(cells[position]) for position in positions)
         except (ValueError, IndexError):
             if _header(place, cells) == positions:
                 continue
@@ -80,8 +81,20 @@ def _read_rows(path: Path) -> dict[int, dict[int, tuple[float, ...]]]:
 
 
 def _cells(line: str) -> list[str]:
-    separator = next((each for each in ";\t|" if each in line), "," if re.search(r",.*,", line) else None)
-    return [cell.strip().strip('"').strip() for cell in line.split(separator)]
+    separator = next(
+        (each for each in ";\t|" if each in line), "," if line.count(",") > line.count(" ") / 2 + 1 else " "
+    )
+    return [
+        cell.strip()
+        for cell in next(csv.reader([line[:10_000].strip(" ")], delimiter=separator, skipinitialspace=True), [])
+    ]
+
+
+def _number(cell: str) -> float:
+    try:
+        return float(cell)
+    except ValueError:
+        return times.parse_signed(cell, {","})
 
 
 def _header(place: str, cells: list[str]) -> list[int] | None:

@@ -34,9 +34,7 @@ class TrainedModel:
         self._run, description = run, run.description()
         self._recipe = RECIPES[description["recipe"]["name"]].override(description["recipe"])
         self._spec = plain_spec(description)
-        with policy_scope("float32"):
-            self._networks = networks.build(self._recipe, len(self._spec.classes))
-        weights.load(run.weights, weights.by_name(self._networks.models))
+        self._networks = self._load("float32")
 
     def calibrate(self, manifest: Manifest) -> None:
         """Scores the held-out splits with each of the best epochs, and notes how sure the pose network usually is."""
@@ -56,8 +54,19 @@ class TrainedModel:
 
     def export(self, base: Path) -> Path:
         spec = ModelSpec.from_json(storage.read_json(self._run.model_file))
-        functions, warm_up = signatures.build(self._networks, self._recipe, spec), signatures.warm_up_requests(spec)
-        return export.export(base, self._networks.models, functions, spec.to_json(), warm_up)
+
+        def graph(built: networks.Networks) -> export.Graph:
+            return export.Graph(built.models, signatures.build(built, self._recipe, spec))
+
+        is_heavy = self._recipe.pose == "openpose" or self._recipe.flow == "liteflownet"
+        reduced = graph(self._load("bfloat16")) if is_heavy else None
+        return export.export(base, graph(self._networks), spec.to_json(), signatures.warm_up_requests(spec), reduced)
+
+    def _load(self, policy: str) -> networks.Networks:
+        with policy_scope(policy):
+            built = networks.build(self._recipe, len(self._spec.classes))
+        weights.load(self._run.weights, weights.by_name(built.models))
+        return built
 
     def _classifier(self, epoch: int) -> keras.Model:
         classifier = keras.models.clone_model(self._networks.classifier)

@@ -1,7 +1,8 @@
 """Writes a SavedModel as TF Serving expects it."""
 
+import dataclasses
 import json
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -23,21 +24,38 @@ def signature(**inputs: tuple[Any, tf.DType]) -> Callable[[Callable[..., Outputs
     return tf.function(input_signature=specs, autograph=False)
 
 
+@dataclasses.dataclass(frozen=True)
+class Graph:
+    """Signatures by name, and all the models whose weights they use."""
+
+    models: Sequence[keras.Model]
+    signatures: Mapping[str, Any]
+
+    def write(self, folder: Path) -> None:
+        # `tf.saved_model.save(model)` would load in Python, and then fail in the server's graph session.
+        archive = keras.export.ExportArchive()
+        for model in self.models:
+            archive.track(model)
+        for name, function in self.signatures.items():
+            archive.add_endpoint(name, function, function.input_signature)
+        archive.write_out(str(folder), verbose=False)
+
+
 def export(
     base: Path,
-    models: Iterable[keras.Model],
-    signatures: Mapping[str, Any],
+    graph: Graph,
     description: Mapping[str, Any],
     warm_up: Mapping[str, Mapping[str, np.ndarray]],
+    bfloat16: Graph | None = None,
 ) -> Path:
     """Writes the next numbered version under `base`, and returns its folder.
 
     Args:
         base: The folder that the server watches.
-        models: All whose weights the signatures use.
-        signatures: By name.
+        graph: In float32.
         description: The content of `model.json`.
         warm_up: Inputs by signature, which the server runs before it takes requests.
+        bfloat16: The same graph for local CPUs that gain from it. It goes where the server does not look.
     """
     description = {"format_version": versions.FORMAT_VERSION, **description}
     text = json.dumps(description)
@@ -46,15 +64,11 @@ def export(
     def metadata(request: tf.Tensor) -> Outputs:
         return {"json": tf.fill(tf.shape(request), text)}
 
-    # `tf.saved_model.save(model)` would load in Python, and then fail in the server's graph session.
-    archive = keras.export.ExportArchive()
-    for model in models:
-        archive.track(model)
-    for name, function in {**signatures, "metadata": metadata}.items():
-        archive.add_endpoint(name, function, function.input_signature)
     folder = base / str(max(versions.numbers(base), default=0) + 1)
     with storage.whole(folder) as staged, record_files.write_faults_reported(folder):
-        archive.write_out(str(staged), verbose=False)
+        Graph(graph.models, {**graph.signatures, "metadata": metadata}).write(staged)
+        if bfloat16:
+            bfloat16.write(staged / versions.BFLOAT16_FOLDER)
         with record_files.writing(staged / _WARM_UP_FILE) as write:
             for name, inputs in warm_up.items():
                 log = prediction_log_pb2.PredictLog(request=requests.predict_request("", name, inputs))

@@ -35,11 +35,13 @@ class LocalPredictor:
         self._signatures, self.description = signatures, description
 
     @classmethod
-    def load(cls, path: Path) -> "LocalPredictor":
+    def load(cls, path: Path, bfloat16: bool = False) -> "LocalPredictor":
+        """With `bfloat16`, it takes the export's graph in that type, if it has one."""
         folder = versions.newest(path)
         description = storage.read_json(folder / versions.DESCRIPTION_FILE, versions.FORMAT_VERSION)
+        reduced = folder / versions.BFLOAT16_FOLDER
         try:
-            model = tf.saved_model.load(str(folder))
+            model = tf.saved_model.load(str(reduced if bfloat16 and reduced.exists() else folder))
         except (OSError, ValueError, IndexError, RuntimeError, tf.errors.OpError):
             raise InputError(f"{folder}: the SavedModel is damaged. Export it again.") from None
         return cls(model.signatures, description)

@@ -7,6 +7,7 @@ from hockey_tf.errors import InputError
 
 FORMAT_VERSION = 1
 DESCRIPTION_FILE = "assets.extra/model.json"
+BFLOAT16_FOLDER = "assets.extra/reduced_precision"
 
 
 def numbers(base: Path) -> list[int]:

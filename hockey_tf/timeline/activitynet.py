@@ -30,7 +30,7 @@ def _rows(path: Path, content: Any) -> Iterator[rows.Row]:
                     raise TypeError("a segment is a start and an end")
                 cells = dict(zip(("start", "end"), each["segment"], strict=True), label=each["label"], video=video)
                 cells |= {ours: each.get(theirs) for theirs, ours in _EXTRAS.items()}
-                yield place, {name: str(value).strip() for name, value in cells.items() if value is not None}
+                yield place, {name: "" if value is None else str(value).strip() for name, value in cells.items()}
     except (AttributeError, TypeError, KeyError) as error:
         cause = f"{error} is missing" if isinstance(error, KeyError) else error
         raise InputError(f"{place}: this is not ActivityNet's layout ({cause}).") from None

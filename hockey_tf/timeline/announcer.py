@@ -25,11 +25,13 @@ class Announcer:
         rule, now_s = self._rule, float(self._times_s[-1])
         tail = Scores((self._name,), self._times_s, self._values[:, None], self._from_s, end_s or now_s)
         below, settled_s = self._values < rule.threshold, now_s
-        for event in tail.to_timeline([dataclasses.replace(rule, min_duration_s=0.0)]):
+        events = tail.to_timeline([dataclasses.replace(rule, min_duration_s=0.0)]).events
+        for event in events:
             about = {"label": self._name, "start": event.start_s}
             if not self._is_announced:
                 yield {"type": "start", **about, "provisional": rule.min_duration_s > 0}
-            self._is_announced = end_s is None and not (below[-1] and now_s - event.end_s > rule.max_gap_s)
+            may_go_on = not below[-1] or now_s - event.end_s <= rule.max_gap_s
+            self._is_announced = end_s is None and event is events[-1] and may_go_on
             if self._is_announced:
                 settled_s = event.start_s + _ROUNDING_S
             elif event.end_s - event.start_s >= min(rule.min_duration_s, end_s or np.inf) - _ROUNDING_S:

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from hockey_tf.errors import InputError
 from hockey_tf.timeline import tables
-from hockey_tf.timeline.events import MAX_CLASSES, Event, class_key
+from hockey_tf.timeline.events import MAX_CLASSES, Event, class_key, tidied
 
 FILE_NAME = "classes.txt"
 
@@ -13,7 +13,7 @@ FILE_NAME = "classes.txt"
 def read_classes(path: Path) -> tuple[str, ...]:
     classes: dict[str, str] = {}
     for number, line in enumerate(tables.read_lines(path), start=1):
-        if not (name := " ".join(line.split())):
+        if not (name := tidied(line)):
             continue
         if class_key(name) in classes:
             raise InputError(f'{path}, line {number}: "{name}" is listed twice. Keep one.')

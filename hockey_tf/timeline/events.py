@@ -14,6 +14,11 @@ OTHER_CLASSES = "*"
 MAX_CLASSES = 256
 
 
+def tidied(label: str) -> str:
+    """With single spaces, and without the NULs that fixed-width exports leave."""
+    return " ".join(label.replace("\0", "").split())
+
+
 def class_key(label: str) -> str:
     """What two spellings of one class share: case and spacing do not count."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())

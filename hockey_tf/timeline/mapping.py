@@ -6,7 +6,7 @@ from pathlib import Path
 from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.timeline import tables, times
-from hockey_tf.timeline.events import IGNORE, Event, class_key
+from hockey_tf.timeline.events import IGNORE, Event, class_key, tidied
 
 _ANY_OTHER, _DROP = "*", "drop"
 _COLUMNS = {
@@ -50,7 +50,7 @@ def read(path: storage.PathLike | None) -> Mapping:
             trims_s = [times.parse_signed(row.get(name) or "0") for name in ("lead", "lag")]
         except ValueError as error:
             raise InputError(f"{place}: {error}. The lead and the lag are seconds.") from None
-        rule = Rule(" ".join(row["label"].split()), *trims_s)
-        if not row["code"] or rules.setdefault(class_key(row["code"]), rule) != rule:
+        rule = Rule(tidied(row["label"]), *trims_s)
+        if not row["code"] or rules.setdefault(class_key(tidied(row["code"])), rule) != rule:
             raise InputError(f'{place}: the code "{row["code"]}" is empty, or already has another rule.')
     return Mapping(rules)

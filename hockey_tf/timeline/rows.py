@@ -9,7 +9,7 @@ from pathlib import Path
 from hockey_tf import progress
 from hockey_tf.errors import InputError
 from hockey_tf.timeline import mapping, times
-from hockey_tf.timeline.events import Event, Timeline
+from hockey_tf.timeline.events import Event, Timeline, tidied
 from hockey_tf.timeline.reading import Reading
 
 MAX_EVENTS = 500_000
@@ -40,8 +40,8 @@ def to_timeline(
     texts = [row.get(column, "") for _, row in rows for column in ("start", "end", "duration")]
     marks = times.decimal_marks(texts) or ({","} if decimal_comma and any("," in text for text in texts) else set())
     rules, kept, skipped = mapping.read(reading.mapping), [], []
-    for place, row in rows:
-        event = _event(place, row, marks, reading, from_tagging_tool)
+    for event in _without_total([_event(place, row, marks, reading, from_tagging_tool) for place, row in rows]):
+        place = event.place
         if event.end_s < event.start_s:
             fault = f'{place}: "{event.label}" ends at {event.end_s} s, before it starts at {event.start_s} s.'
             if not from_tagging_tool:
@@ -60,8 +60,14 @@ def to_timeline(
     return Timeline(kept)
 
 
+def _without_total(events: list[Event]) -> list[Event]:
+    """A spreadsheet's last row may be the sum of the others."""
+    is_named_so = bool(events[1:]) and events[-1].label.casefold() in ("total", "sum")
+    return events[:-1] if is_named_so and abs(events[-1].end_s - sum(e.end_s for e in events[:-1])) < 0.1 else events
+
+
 def _event(place: str, row: dict[str, str], marks: Set[str], reading: Reading, from_tagging_tool: bool) -> Event:
-    label, has_one_time = " ".join(row["label"].replace("\0", "").split()), not row.get("end")
+    label, has_one_time = tidied(row["label"]), not row.get("end")
     if missing := [name for name, text in (("label", label), ("start", row["start"])) if not text]:
         raise InputError(f"{place}: the {missing[0]} is missing. Fill it in, or delete the row.")
     if len(label) > _MAX_LABEL_LETTERS:

@@ -74,15 +74,11 @@ class Trainer:
         steps = job.epochs * steps_an_epoch
         if job.batch_size % replicas:
             raise InputError(f"A batch of {job.batch_size} cannot be shared by {replicas} devices. Change its size.")
-        with self._strategy.scope():
-            optimizer = job.optimizer(steps)
-            if self.policy == "mixed_float16":
-                optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
-            optimizer.build(job.model.trainable_variables)
+        optimizer = self.optimizer(job)
         checkpoint = _Checkpoint(self._run, job, optimizer)
         if (done := checkpoint.restore()) == steps:
             return
-        train_step, validation_loss = self._step_function(job, optimizer), self._validation_function(job)
+        train_step, validation_loss = self.step_function(job, optimizer), self._validation_function(job)
         batches = iter(self._strategy.distribute_datasets_from_function(functools.partial(job.examples.batches, done)))
         with (
             self._log(job),
@@ -118,7 +114,15 @@ class Trainer:
             with contextlib.closing(log), log.as_default():
                 yield
 
-    def _step_function(self, job: Job, optimizer: keras.optimizers.Optimizer) -> Callable[[Batch], tf.Tensor]:
+    def optimizer(self, job: Job) -> keras.optimizers.Optimizer:
+        with self._strategy.scope():
+            optimizer = job.optimizer(job.epochs * job.examples.batches_an_epoch)
+            if self.policy == "mixed_float16":
+                optimizer = keras.optimizers.LossScaleOptimizer(optimizer)
+            optimizer.build(job.model.trainable_variables)
+        return optimizer
+
+    def step_function(self, job: Job, optimizer: keras.optimizers.Optimizer) -> Callable[[Batch], tf.Tensor]:
         def replica_step(batch: Batch) -> tf.Tensor:
             with tf.GradientTape() as tape:
                 # No model has batch norm, so `training` turns on dropout and nothing else.

@@ -28,7 +28,7 @@ class _Job:
 
 
 def analyze(
-    model: storage.PathLike,
+    model: storage.PathLike | Predictor,
     videos: storage.PathLike | Sequence[storage.PathLike],
     out: storage.PathLike,
     *,
@@ -37,6 +37,7 @@ def analyze(
     follow: Sequence[float] | None = None,
     server: str | None = None,
     deadline_s: float = models.DEFAULT_DEADLINE_S,
+    precision: str = "auto",
     beam: str | None = None,
     overwrite: bool = False,
 ) -> list[Analysis]:
@@ -45,7 +46,7 @@ def analyze(
     A bad video does not stop the others: check each result's `problem`.
 
     Args:
-        model: A run, a SavedModel, or a folder of numbered ones. With `server`, the served model's name.
+        model: A run, a SavedModel, a folder of numbered ones, or from `open_model`. With `server`, a served name.
         videos: One or many. A folder stands for the videos in it.
         out: The folder for all results.
         join: Take the videos, in the order given, as one game with one clock.
@@ -53,6 +54,7 @@ def analyze(
         follow: For a players model: seconds, left, top, width and height of the one player to follow.
         server: HOST:PORT of TF Serving's gRPC.
         deadline_s: How long to wait for each of its answers.
+        precision: "float32" keeps OpenPose and LiteFlowNet from running in bfloat16.
         beam: Apache Beam's options, to run on it. An empty text takes its default runner.
         overwrite: Replace an `events.csv` even if somebody has corrected it, or it is another video's.
     """
@@ -60,14 +62,16 @@ def analyze(
     if not (files := reader.expanded(paths)):
         raise InputError(f"{paths[0]}: the folder holds no videos." if paths else "analyze: name one or more videos.")
     games = [paths] if join else [[path] for path in dict.fromkeys(files)]
-    predictor = models.open_model(model, server, deadline_s)
+    predictor = model if callable(model) else models.open_model(model, server, deadline_s, precision)
     _check_options(predictor, len(games), tracks, follow)
     jobs = [
         _Job(own, planned, overwrite, Path(tracks) if tracks else None, follow)
         for own, planned in zip(games, results.plan(Path(out), games, overwrite), strict=True)
     ]
     if beam is not None:
-        return _on_beam(jobs, (model, server, deadline_s), Path(out), beam)
+        if callable(model):
+            raise InputError("--beam: each worker opens the model for itself, so it needs a path.")
+        return _on_beam(jobs, (model, server, deadline_s, precision), Path(out), beam)
     found: list[Analysis] = []
     try:
         for job in progress.bar("Videos", jobs):

@@ -6,13 +6,21 @@ from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.locations import locate
 from hockey_tf.serving.predictors import LocalPredictor, Predictor
+from hockey_tf.training.precision import best_policy
 from hockey_tf.training.run_folder import RunFolder
 
 DEFAULT_DEADLINE_S = 15.0
 
 
-def open_model(model: storage.PathLike, server: str | None = None, deadline_s: float = DEFAULT_DEADLINE_S) -> Predictor:
-    """A run, a SavedModel or a folder of numbered ones, or with `server`, the name under which one is served."""
+def open_model(
+    model: storage.PathLike, server: str | None = None, deadline_s: float = DEFAULT_DEADLINE_S, precision: str = "auto"
+) -> Predictor:
+    """A run, a SavedModel or a folder of numbered ones, or with `server`, the name under which one is served.
+
+    With `precision` "auto", OpenPose and LiteFlowNet run in bfloat16 where the hardware gains from it.
+    """
+    if precision not in ("auto", "float32"):
+        raise InputError(f"--precision={precision}: it must be auto or float32.")
     if server is not None:
         from hockey_tf.serving.remote import RemotePredictor
 
@@ -20,4 +28,5 @@ def open_model(model: storage.PathLike, server: str | None = None, deadline_s: f
             raise InputError(f"--deadline_s={deadline_s}: it must be a number of seconds above 0.")
         return RemotePredictor(server, str(model), deadline_s)
     run = RunFolder(locate(model))
-    return LocalPredictor.load(RunFolder.finished(run.path).export if run.is_started else run.path)
+    bfloat16 = precision == "auto" and best_policy() == "mixed_bfloat16"
+    return LocalPredictor.load(RunFolder.finished(run.path).export if run.is_started else run.path, bfloat16)

@@ -60,3 +60,15 @@ def test_an_unlabelled_joint_counts_in_no_loss_and_the_loss_is_float32(policy):
         18,
         37,
     ]
+
+
+def test_a_mirrored_picture_gives_the_mirrored_maps():
+    network, rng = light_pose.build(32, 4, pretrained=False), np.random.default_rng(0)
+    for variable in network.learner.trainable_variables:
+        variable.assign(rng.normal(0, 0.2, variable.shape))
+    picture = rng.uniform(0, 255, (2, 32, 32, 3)).astype(np.float32)
+    plain, mirrored = (network.model({"image": each}) for each in (picture, picture[:, :, ::-1]))
+    # Joints 0 and 5 are the ankles, and limbs 11 and 14 the shins. A limb's y is 19 channels after its x.
+    for name, one, other, sign in [("heatmaps", 0, 5, 1), ("pafs", 11, 14, -1), ("pafs", 30, 33, 1)]:
+        assert np.allclose(plain[name][..., one], sign * mirrored[name][:, :, ::-1, other], atol=1e-4)
+        assert np.std(plain[name][..., one]) > 0.01

@@ -32,6 +32,10 @@ def test_short_gaps_are_filled_and_long_ones_end_a_stretch(tmp_path, text):
     assert read(tmp_path, text) == [("7", 0, [[x, 20, 30, 40] for x in (10.5, 11.5, 12.5)]), ("7", 29, [[0, 0, 5, 5]])]
 
 
+def test_a_quoted_thousands_comma_does_not_shift_the_columns(tmp_path):
+    assert read(tmp_path, '1, 2, "1,269.8", 3, 4, 5') == [("2", 0, [[1269.8, 3, 4, 5]])]
+
+
 @pytest.mark.parametrize(
     ("line", "cause"),
     [

@@ -47,10 +47,12 @@ class Page:
             self.browser.execute_script(f"player.seek({time_s})")
             self.press(key)
 
+    def pixels(self, seconds):
+        return round(seconds * self.browser.execute_script("return view.lanesWidth / game.duration"))
+
     def point_at(self, row, time_s):
         canvas = self.browser.find_element(By.ID, "timeline")
-        x = 130 + time_s / self.browser.execute_script("return game.duration") * (canvas.size["width"] - 130)
-        place = x - canvas.size["width"] / 2, 34 + 28 * row - canvas.size["height"] / 2
+        place = 130 + self.pixels(time_s) - canvas.size["width"] / 2, 34 + 28 * row - canvas.size["height"] / 2
         return ActionChains(self.browser, duration=0).move_to_element_with_offset(canvas, *map(round, place))
 
     def saved(self, path):
@@ -86,8 +88,9 @@ def test_predictions_are_corrected_and_only_reviewed_time_becomes_labels(browser
     )
     with serving(video, predicted) as server:
         page = Page(browser, server.url)
-        page.point_at(1, 3).click_and_hold().perform()
-        page.point_at(1, 4).release().perform()
+        page.point_at(1, 3).click_and_hold().move_by_offset(20, 0).move_by_offset(
+            page.pixels(1) - 20, 0
+        ).release().perform()
         page.press("n")
         page.press("2", holding=Keys.SHIFT)
         page.press("n", Keys.DELETE, "n", Keys.DELETE)

@@ -35,7 +35,7 @@ def test_kloppy_reads_our_xml(tmp_path):
     label_files.write(tmp_path / "game.xml", Timeline([Event("<Shot>", 1.5, 4, 0.9, tags="Team=A")]))
     (code,) = kloppy.sportscode.load(str(tmp_path / "game.xml")).codes
     assert (code.code, code.timestamp.total_seconds(), code.end_timestamp.total_seconds()) == ("<Shot>", 1.5, 4)
-    assert code.labels == {"Team": "A", "confidence": "0.9"}
+    assert code.labels == {"Team": "A", "confidence": 0.9}
 
 
 def test_entities_are_refused_unexpanded(tmp_path):
@@ -95,3 +95,11 @@ def test_an_end_under_an_unknown_heading_is_not_taken_for_no_end(tmp_path):
     (tmp_path / "game.csv").write_text("label,start,finish\nGoal,1,9")
     with pytest.raises(InputError, match="--columns=end:HEADING"):
         label_files.read(tmp_path / "game.csv")
+
+
+def test_a_row_of_totals_is_no_event_and_a_null_is_named(tmp_path):
+    (tmp_path / "game.csv").write_text("label,start,end\nGoal,1,2\nTotal,3,4\nTotal,4,6")
+    assert label_files.read(tmp_path / "game.csv").to_rows() == [("Goal", 1, 2), ("Total", 3, 4)]
+    (tmp_path / "game.json").write_text('{"v": [{"segment": [null, 2], "label": "a"}]}')
+    with pytest.raises(InputError, match="v, segment 1: the start is missing"):
+        label_files.read(tmp_path / "game.json")
