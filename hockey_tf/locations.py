@@ -47,7 +47,8 @@ class GfilePath:
 
     def iterdir(self) -> list[Self]:
         with self._gfile() as gfile:
-            return [self / name.strip("/") for name in gfile.listdir(self.url)]
+            listed = [self / name.strip("/") for name in gfile.listdir(self.url)]
+        return [entry for entry in listed if entry.exists()]  # ram:// also lists ".extra" as being in "assets".
 
     def mkdir(self, parents: bool, exist_ok: bool) -> None:
         with self._gfile() as gfile:
@@ -66,9 +67,9 @@ class GfilePath:
             gfile.remove(self.url)
 
     def rmdir(self) -> None:
-        with self._gfile() as gfile:
-            if gfile.exists(self.url):  # In an object store, a folder goes with its last file.
-                gfile.rmtree(self.url)
+        # In an object store, a folder goes with its last file.
+        with contextlib.suppress(OSError), self._gfile() as gfile:
+            gfile.rmtree(self.url)
 
     def replace(self, target: Self) -> None:
         """Object stores move a folder file by file. In this order an export's `assets.extra` comes last."""

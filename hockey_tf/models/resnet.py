@@ -11,8 +11,6 @@ from hockey_tf.models import imagenet
 
 CHANNELS = 64
 _STAGES, _BLOCKS = (1, 2, 3), (0, 1)
-# Kernels that are stored larger learn more slowly, and so keep more of what ImageNet taught them.
-_PACE = 0.3
 
 
 def apply_trunk(picture: keras.KerasTensor, channels: int, pretrained: bool) -> list[keras.KerasTensor]:
@@ -39,7 +37,7 @@ def folded_weights(tensors: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     for key in ["conv1", *keys, *(f"layer{stage}.0.downsample.0" for stage in _STAGES[1:])]:
         kernel, bias = imagenet.folded(tensors, key, key.replace("conv", "bn").replace("sample.0", "sample.1"))
         kernel = kernel.transpose(2, 3, 1, 0)
-        gain = np.sqrt(np.square(kernel).sum(axis=(0, 1, 2)) / 2) * _PACE + 1e-6
+        gain = np.sqrt(np.square(kernel).sum(axis=(0, 1, 2)) / 2) + 1e-6
         weights |= {f"{_name(key)}/kernel": kernel / gain, f"{_name(key)}/gain": gain, f"{_name(key)}/bias": bias}
     return weights
 
