@@ -1,5 +1,6 @@
 """The signatures of an exported events model, with preprocessing and thresholds inside."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -71,9 +72,17 @@ def _small_grey(pictures: tf.Tensor, windowing: Windowing) -> tf.Tensor:
     left, top, across, down = windowing.crop
     if (across, down) != (1, 1):
         pictures = pictures[:, _span(top, down, tf.shape(pictures)[1]), _span(left, across, tf.shape(pictures)[2])]
-    small = tf.raw_ops.ResizeArea(images=pictures, size=[windowing.height, windowing.width])
-    grey = tf.tensordot(small, _LUMA, 1) if pictures.shape[-1] != 1 else small[..., 0]
-    return tf.saturate_cast(tf.round(grey), tf.uint8)
+    size, channels = [windowing.height, windowing.width], pictures.shape[-1]
+    small = tf.cond(
+        tf.reduce_all(tf.shape(pictures)[1:3] == size),
+        lambda: tf.cast(pictures, tf.float32),
+        lambda: tf.raw_ops.ResizeArea(images=pictures, size=size),
+    )
+    if channels == 3:
+        # Sixteen pixels to a row make a matrix product that runs many times quicker than one of three columns.
+        group = math.gcd(16, windowing.height * windowing.width)
+        small = tf.reshape(small, [-1, 3 * group]) @ np.kron(np.eye(group), _LUMA).T.astype(np.float32)
+    return tf.reshape(tf.cast(small + 0.5, tf.uint8), [-1, *size])
 
 
 def _span(first_share: float, length_share: float, pixels: tf.Tensor) -> slice:

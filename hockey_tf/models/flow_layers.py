@@ -4,7 +4,7 @@ import itertools
 from typing import Any
 
 import numpy as np
-from keras import layers, ops
+from keras import KerasTensor, layers, ops
 
 _REACH = 3
 
@@ -12,13 +12,16 @@ _REACH = 3
 class Warp(layers.Layer):
     """Samples `values` bilinearly at each pixel plus its flow. A tap outside the picture counts as zero."""
 
-    def __init__(self, **options: Any) -> None:
+    def __init__(self, step: int = 1, **options: Any) -> None:
+        """With a `step`, only every such row and column is computed."""
         super().__init__(autocast=False, **options)
+        self._step = step
 
     def call(self, values: Any, flow: Any) -> Any:
         _, height, width, channels = values.shape
-        x = flow[..., 0] + np.arange(width, dtype=np.float32)
-        y = flow[..., 1] + np.arange(height, dtype=np.float32)[:, None]
+        across, down = ops.unstack(thinned(flow, self._step), axis=-1)
+        x = across + np.arange(0, width, self._step, dtype=np.float32)
+        y = down + np.arange(0, height, self._step, dtype=np.float32)[:, None]
         first_row = ops.reshape(ops.arange(ops.shape(values)[0], dtype="int32") * height, (-1, 1, 1))
         pixels, taps = ops.reshape(values, (-1, channels)), []
         for (row, row_weight), (column, column_weight) in itertools.product(_taps(y, height), _taps(x, width)):
@@ -27,7 +30,15 @@ class Warp(layers.Layer):
         return taps[0] + taps[1] + taps[2] + taps[3]
 
     def compute_output_spec(self, values: Any, flow: Any) -> Any:
-        return type(values)(values.shape, values.dtype)
+        batch, height, width, channels = values.shape
+        return KerasTensor((batch, height // self._step, width // self._step, channels), values.dtype)
+
+
+def thinned(maps: Any, step: int) -> Any:
+    """Every `step`-th row and column. On a CPU, gathering is many times quicker than a strided slice."""
+    for axis in (1, 2) if step > 1 else ():
+        maps = ops.take(maps, np.arange(0, maps.shape[axis], step), axis=axis)
+    return maps
 
 
 def _taps(position: Any, size: int) -> list[tuple[Any, Any]]:

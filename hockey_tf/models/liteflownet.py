@@ -6,7 +6,7 @@ import keras
 import numpy as np
 from keras import layers, ops
 
-from hockey_tf.models.flow_layers import Correlation, LocalAverage, Upsample, Warp
+from hockey_tf.models.flow_layers import Correlation, LocalAverage, Upsample, Warp, thinned
 
 PREFIX = "liteflownet_"
 SIZE_MULTIPLE = 32
@@ -70,8 +70,8 @@ def _apply_matching(level: _Level, first: Any, second: Any, flow: Any) -> Any:
     number, step = level.number, level.correlation_step
     if flow is not None:
         flow = Upsample(dtype="float32", name=f"{PREFIX}scaled_flow_R_L{number + 1}to{number}")(flow)
-        second = Warp()(second, flow * level.warp_multiplier)
-    x = layers.LeakyReLU(0.1)(Correlation()(first[:, ::step, ::step], second[:, ::step, ::step]))
+        second = Warp(step)(second, flow * level.warp_multiplier)
+    x = layers.LeakyReLU(0.1)(Correlation()(thinned(first, step), second))
     if step > 1:
         x = Upsample(name=f"{PREFIX}corr_L{number}")(x)
     if flow is None:

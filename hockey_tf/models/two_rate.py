@@ -33,7 +33,7 @@ def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) ->
         with policy_scope("float32"):
             scene = _scene_model(window_shape)
         inputs["scene"] = keras.Input((None, SCENE_FEATURES), name="scene")
-        held = _Hold(dtype="float32")(scene(windows[:, ::SCENE_PERIOD]), windows)
+        held = _Hold(dtype="float32")(scene(_Thin(dtype="float32")(windows)), windows)
         features, training_features = (
             layers.Concatenate(dtype="float32")([motion, each]) for each in (held, inputs["scene"])
         )
@@ -132,6 +132,16 @@ class _ChangeConv3D(layers.Conv3D):
         frames = np.eye(self.kernel_size[0])
         mix = np.vstack([_PICTURE_GAIN * frames[len(frames) // 2], _CHANGE_GAIN * np.diff(frames, axis=0)])
         return super().convolution_op(inputs, ops.einsum("mf,myxio->fyxio", mix.astype(np.float32), kernel))
+
+
+class _Thin(layers.Layer):
+    """Takes the first step of each period. A strided slice would cost a quarter of the whole encoder's time."""
+
+    def call(self, windows: keras.KerasTensor) -> keras.KerasTensor:
+        return ops.take(windows, ops.arange(0, ops.shape(windows)[1], SCENE_PERIOD), axis=1)
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        return shape
 
 
 class _Hold(layers.Layer):

@@ -40,12 +40,17 @@ def small_grey(frame: av.VideoFrame, width: int, height: int, crop: Crop = WHOLE
     left, right = crop_span(crop[0], crop[2], grey.shape[1])
     top, bottom = crop_span(crop[1], crop[3], grey.shape[0])
     grey = grey[top:bottom, left:right]
-    # Exact halving is many times quicker than averaging by any other factor.
-    while grey.shape[0] >= 3 * height and grey.shape[1] >= 3 * width and not (grey.shape[0] | grey.shape[1]) & 1:
-        grey = cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
-    grey = cv2.resize(grey, (width, height), interpolation=cv2.INTER_AREA)
+    grey = shrunk(grey, width, height)
     full_range = frame.color_range == av.video.reformatter.ColorRange.JPEG or "yuvj" in frame.format.name
-    return cv2.LUT(grey, _TO_FULL_RANGE) if is_luma and not full_range else grey
+    return cv2.LUT(grey, _TO_FULL_RANGE) if is_luma and not full_range else grey.copy()
+
+
+def shrunk(picture: np.ndarray, width: int, height: int) -> np.ndarray:
+    """Averages a picture down by bilinear steps of at most a half, which is many times quicker than INTER_AREA."""
+    while picture.shape[:2] != (height, width):
+        sides = zip(picture.shape[1::-1], (width, height), strict=True)
+        picture = cv2.resize(picture, [goal if now <= 2 * goal else max(2 * goal, -(-now // 2)) for now, goal in sides])
+    return picture
 
 
 def crop_span(first_share: float, length_share: float, pixels: int) -> tuple[int, int]:

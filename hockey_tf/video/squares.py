@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from hockey_tf.skeleton import CROP_MARGIN
+from hockey_tf.video import pictures
 
 _SAMPLING = cv2.WARP_INVERSE_MAP | cv2.INTER_LINEAR
 
@@ -37,7 +38,7 @@ class Square:
 
 
 def scaled(crop: np.ndarray, pixels: int) -> np.ndarray:
-    return crop if len(crop) == pixels else cv2.resize(crop, (pixels, pixels), interpolation=cv2.INTER_AREA)
+    return pictures.shrunk(crop, pixels, pixels)
 
 
 def touches_picture(box: np.ndarray, width: int, height: int) -> bool:
