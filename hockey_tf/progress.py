@@ -25,4 +25,5 @@ def bar(description: str, items: Iterable[Any] | None = None, *, total: float | 
 
 
 def say(notice: str) -> None:
-    tqdm.write(notice, file=sys.stderr)
+    """On a terminal it takes the place of any bar, which comes back below it."""
+    print("\r\x1b[K" * sys.stderr.isatty() + " ".join(notice.splitlines()), file=sys.stderr, flush=True)

@@ -47,8 +47,10 @@ def _with_mirror_image(one_view: keras.Model) -> keras.Model:
     both = one_view({"image": ops.concatenate([image, ops.flip(image, axis=2)], axis=0)})
     limbs = [skeleton.LIMBS.index((skeleton.MIRRORED[a], skeleton.MIRRORED[b])) for a, b in skeleton.LIMBS]
     # Matrices that swap left and right. In a mirror, a limb's x also changes its sign.
-    swaps = {"heatmaps": np.eye(len(skeleton.JOINTS))[list(skeleton.MIRRORED)]}
-    swaps["pafs"] = np.kron(np.diag([-1, 1]), np.eye(len(limbs))[limbs])
+    swaps = {
+        "heatmaps": np.eye(len(skeleton.JOINTS))[list(skeleton.MIRRORED)],
+        "pafs": np.kron(np.diag([-1, 1]), np.eye(len(limbs))[limbs]),
+    }
     means = {}
     for name, swap in swaps.items():
         views = ops.reshape(both[name], (2, -1, *both[name].shape[1:]))

@@ -2,6 +2,7 @@
 
 import collections
 import concurrent.futures
+import contextlib
 import dataclasses
 import os
 from collections.abc import Iterator, Mapping
@@ -69,8 +70,7 @@ def serialised(sequences: list[Sequence], classes: tuple[str, ...]) -> Iterator[
     for sequence in sequences:
         crops, joints = [], []
         for path, box, own in zip(sequence.images, sequence.boxes, sequence.joints, strict=True):
-            content = np.frombuffer(path.read_bytes(), np.uint8)
-            if not content.size or (image := cv2.imdecode(content, cv2.IMREAD_COLOR)) is None:
+            if (image := _read_image(path)) is None:
                 raise InputError(f"{sequence.place}: {path} cannot be read as an image.")
             if not squares.touches_picture(box, image.shape[1], image.shape[0]):
                 raise InputError(f"{sequence.place}: the box lies outside {path}. Check that it is in its pixels.")
@@ -78,6 +78,12 @@ def serialised(sequences: list[Sequence], classes: tuple[str, ...]) -> Iterator[
             crops.append(square.cut(image, skeleton.CROP_PIXELS))
             joints.append(square.to_shares(own))
         yield records.serialise(crops, np.stack(joints), index[class_key(sequence.action)], sequence.digests)
+
+
+def _read_image(path: Path) -> np.ndarray | None:
+    with contextlib.suppress(cv2.error):  # For an empty file, or one past OpenCV's limit on size.
+        return cv2.imdecode(np.frombuffer(path.read_bytes(), np.uint8), cv2.IMREAD_COLOR)
+    return None
 
 
 def _summarise(sequences: list[Sequence], shards: list[str], classes: tuple[str, ...]) -> SplitSummary:

@@ -30,7 +30,7 @@ def split(data: DataFolder, seed: int, seen: Mapping[str, str]) -> list[Sequence
 
 def _keeping_sides(sequences: tuple[Sequence, ...], seen: Mapping[str, str]) -> list[Sequence]:
     """The rest of a video joins the part that was seen. If that was split by time, the rest is left out."""
-    sides = collections.defaultdict(set)
+    sides: dict[str, set[str]] = collections.defaultdict(set)
     for each in sequences:
         sides[each.video] |= {seen[digest] for digest in each.digests if digest in seen}
     kept = []

@@ -38,7 +38,8 @@ def _pictures(video: Video, rows: Rows, timeline: Timeline, end_s: float) -> Ite
         picture, time_s = pictures.rgb(frame, video.pixel_aspect), (index + 0.5) / video.fps
         stretch = np.array([*picture.shape[1::-1], 1]) / (*pictures.upright_size(frame), 1)
         for _, track, joints in players if drawn_frame == number else ():
-            own = events[track][: bisect.bisect(events[track], time_s, key=lambda event: event.start_s)][-1:]
+            started = bisect.bisect(events[track], time_s, key=lambda event: event.start_s)
+            own = events[track][max(started - 1, 0) : started]
             _draw(picture, joints * stretch, " ".join([track, *(each.label for each in own if time_s < each.end_s)]))
         yield picture
 

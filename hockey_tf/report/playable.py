@@ -19,12 +19,12 @@ def copy_of(file: VideoFile) -> Path:
     if not proxy.exists() or proxy.stat().st_mtime < file.path.stat().st_ctime:
         progress.say(f"Browsers cannot play {file.path.name} as it is, so a copy is being made: {proxy}")
         cutter = Cutter(Video(file.path), _PROXY_HEIGHT)
-        frames = max(1, round(file.measured_duration_s * cutter.fps))
+        cutter.go_to(0)
         with (
-            progress.bar("Copying", total=frames) as bar,
+            progress.bar("Copying", total=(file.stated_duration_s or 0) * cutter.fps or None) as bar,
             writer.mp4(proxy, cutter.fps, "ultrafast", cutter.with_sound) as output,
         ):
-            cutter.copy(0, frames, output, bar.update)
+            cutter.copy(None, output, bar.update)
     return proxy
 
 

@@ -34,16 +34,23 @@ class Cutter:
         shrink = min(1, most_height / min(width, height))
         self._size = tuple(max(2, round(side * shrink / 2) * 2) for side in (width, height))
         self._frames: Iterator[av.VideoFrame] = iter(())
+        self._next: list[av.VideoFrame] = []
         self._position, self._can_seek = -1, all(file.can_seek for file in video.files)
         self._graphs: dict[tuple, av.filter.Graph | None] = {}
 
-    def copy(self, first: int, last: int, output: writer.Mp4, on_frame: Callable[[], object]) -> int:
-        """Returns how many frames it wrote, which is fewer where the video ends first."""
+    def go_to(self, first: int) -> bool:
+        """Moves on to a frame, and says whether the video has it."""
         if self._position < 0 or (self._can_seek and first - self._position > _WORTH_SEEKING_S * self.fps):
-            self._frames, self._position = self._video.resampled(self.fps, first), first
+            self._frames, self._position, self._next = self._video.resampled(self.fps, first), first, []
             self._sound = sound.Sound(self._video, first / self.fps) if self.with_sound else None
-        frames = itertools.islice(self._frames, first - self._position, last - self._position)
-        count, sample, self._position = 0, round(first / self.fps * sound.RATE), last
+        self._next = list(itertools.islice(self._coming(), first - self._position, first - self._position + 1))
+        self._position = first
+        return bool(self._next)
+
+    def copy(self, last: int | None, output: writer.Mp4, on_frame: Callable[[], object]) -> int:
+        """Writes the frames from here up to `last`, or to the video's end if that comes first. Returns how many."""
+        frames = itertools.islice(self._coming(), None if last is None else last - self._position)
+        count, sample = 0, round(self._position / self.fps * sound.RATE)
         while some := list(itertools.islice(frames, _FRAMES_A_SOUND_PIECE)):
             for frame in some:
                 output.add_frame(self._plain(frame))
@@ -51,7 +58,12 @@ class Cutter:
             count += len(some)
             if self._sound:
                 output.add_sound(self._sound.read(sample, sample := sample + output.samples_owed()))
+        self._position += count
         return count
+
+    def _coming(self) -> Iterator[av.VideoFrame]:
+        peeked, self._next = self._next, []
+        return itertools.chain(peeked, self._frames)
 
     def _plain(self, frame: av.VideoFrame) -> av.VideoFrame:
         """Upright, progressive, 8-bit 4:2:0 in limited range, and of the one size."""

@@ -217,9 +217,10 @@ def shown_s(frame: av.VideoFrame, fps: float) -> float:
 
 
 def frame_rate(stream: av.VideoStream) -> float:
-    """For a variable rate, FFmpeg's guess can be the rate of the clock and not that of the frames."""
-    rates = (float(rate or 0) for rate in (stream.guessed_rate, stream.average_rate))
-    return next((rate for rate in rates if 0 < rate <= _FASTEST_FPS), 25.0)
+    """For a variable rate, FFmpeg's guess can be that of the clock, or an odd average. A usual rate is preferred."""
+    stated = (float(rate or 0) for rate in (stream.guessed_rate, stream.codec_context.framerate, stream.average_rate))
+    rates = [rate for rate in stated if 0 < rate <= _FASTEST_FPS] or [25.0]
+    return next((rate for rate in rates if abs(2 * rate - round(2 * rate)) < 0.0025 * rate), rates[0])
 
 
 def check_picture_size(source: object, picture: Any) -> None:

@@ -1,7 +1,7 @@
 """Cuts a game down to its events."""
 
+import contextlib
 import dataclasses
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -75,14 +75,14 @@ def cut(
     is_condensed = out.suffix.lower() == ".mp4"
     table = out.with_suffix(".times.csv") if is_condensed else out / _CLIP_TABLE
     _check_target(out, table, [events, *(file.path for file in video.files)], overwrite)
-    timeline = label_files.of_video(
-        events, convert.read_events(events, reading, threshold=threshold), video
-    ).vouched_for()
+    timeline = label_files.of_video(events, convert.read_events(events, reading, threshold=threshold), video)
     _check_classes(events, timeline, wanted)
     cutter = Cutter(video)
-    ranges = _frame_ranges(wanted.spans(timeline), cutter.fps, sum(file.measured_duration_s for file in video.files))
-    if not ranges:
-        raise InputError(f"{events}: every event to keep starts after {video.name} ends. Check --offset.")
+    ranges = _frame_ranges(wanted.spans(timeline), cutter.fps)
+    if not cutter.go_to(ranges[0][0]):
+        raise InputError(
+            video.shortfall or f"{events}: every event to keep starts after {video.name} ends. Check --offset."
+        )
     with (
         progress.bar("Cutting", total=sum(last - first for first, last in ranges)) as bar,
         storage.whole(out) as staged,
@@ -97,21 +97,25 @@ def cut(
 def _write(
     cutter: Cutter, names: dict[tuple[int, int], str], target: Path, is_condensed: bool, on_frame: Callable[[], object]
 ) -> Iterator[Piece]:
-    for name, group in itertools.groupby(names, names.__getitem__):
-        with writer.mp4(target if is_condensed else target / name, cutter.fps, with_sound=cutter.with_sound) as output:
-            written = 0
-            for first, last in group:
-                count = cutter.copy(first, last, output, on_frame)
-                yield Piece(name, *(round(n / cutter.fps, 3) for n in (written, written + count, first, first + count)))
-                written += count
+    with contextlib.ExitStack() as open_file:
+        for number, ((first, last), name) in enumerate(names.items()):
+            if not cutter.go_to(first):
+                progress.say(f"{len(names) - number} piece(s) start after the video ends, and are left out.")
+                return
+            if number == 0 or not is_condensed:
+                open_file.close()
+                path, written = target if is_condensed else target / name, 0
+                output = open_file.enter_context(writer.mp4(path, cutter.fps, with_sound=cutter.with_sound))
+            count = cutter.copy(last, output, on_frame)
+            yield Piece(name, *(round(n / cutter.fps, 3) for n in (written, written + count, first, first + count)))
+            written += count
 
 
-def _frame_ranges(spans: np.ndarray, fps: float, duration_s: float) -> list[tuple[int, int]]:
+def _frame_ranges(spans: np.ndarray, fps: float) -> list[tuple[int, int]]:
     """A frame is kept if its middle lies in a span. Even the shortest span keeps one."""
     frames = np.ceil(spans * fps - 0.5 - 1e-6)
     frames[:, 1] = np.maximum(frames[:, 1], frames[:, 0] + 1)
-    end = max(1, np.ceil(duration_s * fps - 0.5 - 1e-3))
-    return [(int(first), int(last)) for first, last in intervals.merge(np.minimum(frames, end))]
+    return [(int(first), int(last)) for first, last in intervals.merge(frames)]
 
 
 def _clip_names(ranges: Sequence[tuple[int, int]], fps: float, timeline: Timeline, keep: Keep) -> Iterator[str]:

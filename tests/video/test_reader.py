@@ -54,6 +54,7 @@ MAKERS = {
     "slow.mp4": lambda path: footage.write(path, footage.flash(np.arange(20) / 5), 5),
     "variable.mp4": lambda path: footage.write(path, footage.flash(UNEVEN), 30, UNEVEN),
     "variable.mkv": lambda path: footage.write(path, footage.flash(UNEVEN), 30, UNEVEN),
+    "variable_copied.mkv": lambda path: copied(MAKERS["variable.mp4"](path.with_suffix(".mp4")), path),
     "late.ts": lambda path: clean(path, times_s=AT_30 + 10),
     "late.mkv": lambda path: clean(path, times_s=AT_30 + 10),
     "bare.h264": clean,
