@@ -23,7 +23,7 @@ def main(_: list[str]) -> None:
 
     work, archive = Path(WORK.value), Path(__file__).parents[1] / "tests" / "stored" / f"version_{FORMAT_VERSION}.zip"
     storage.require_empty(work)
-    games = simulate(work / "games", games=3, duration_s=2)
+    games = simulate(work / "games", games=3, duration_s=3)
     train(games, work / "events", backbone="none", width=64, height=64, epochs=10, precision="float32")
     analyze(work / "events", games / "game_01.mp4", work / "results")
     skaters = simulate(work / "skaters", "players", skaters=3)

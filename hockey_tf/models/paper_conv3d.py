@@ -1,5 +1,7 @@
 """Sozykin et al.'s networks: VGG-like Conv3D stacks of about 980,000 parameters that see one window each."""
 
+from typing import Any
+
 import keras
 from keras import layers, ops
 
@@ -40,8 +42,22 @@ def _side_by_side(window_shape: tuple[int, int, int], outputs: dict[str, int]) -
 def _apply_stack(x: keras.KerasTensor, classes: int, name: str) -> keras.KerasTensor:
     for number, (filters, stride, pool) in enumerate(_BLOCKS, start=1):
         options = {"activation": "relu", "kernel_initializer": "he_normal", "name": f"{name}_conv{number}"}
-        x = layers.Conv3D(filters, 3, stride, **options)(x)
-        if max(pool) > 1:
-            x = layers.MaxPool3D(pool, padding="same")(x)
+        x = _PooledConv3D(filters, 3, stride, pool, **options)(x)
     x = layers.Dense(_DENSE_UNITS, activation="relu", name=f"{name}_dense")(layers.Flatten()(x))
     return layers.Dense(classes, dtype="float32", name=f"{name}_logits")(layers.Dropout(_DROPOUT)(x))
+
+
+class _PooledConv3D(layers.Conv3D):
+    """Convolution, ReLU and max pooling. Pooling before the bias and the ReLU gives the same, for less work."""
+
+    def __init__(self, filters: int, size: int, stride: Any, pool: tuple[int, ...], **options: Any) -> None:
+        super().__init__(filters, size, stride, **options)
+        self._pool = pool
+
+    def convolution_op(self, inputs: keras.KerasTensor, kernel: keras.KerasTensor) -> keras.KerasTensor:
+        maps = super().convolution_op(inputs, kernel)
+        return ops.max_pool(maps, self._pool, padding="same") if max(self._pool) > 1 else maps
+
+    def compute_output_shape(self, shape: tuple) -> tuple:
+        batch, *sides, filters = super().compute_output_shape(shape)
+        return batch, *(-(-side // size) for side, size in zip(sides, self._pool, strict=True)), filters

@@ -42,6 +42,14 @@ def test_the_papers_network_has_about_980000_parameters():
     assert build("events-paper", classes=11).encoder.count_params() == pytest.approx(980_000, rel=0.02)
 
 
+def test_the_papers_first_block_is_a_convolution_a_relu_and_a_pool():
+    block, rng = build("events-paper").encoder.get_layer("paper_conv1"), np.random.default_rng(0)
+    block.bias.assign(rng.normal(size=16))
+    frames = rng.normal(size=(1, 4, 12, 12, 1)).astype(np.float32)
+    maps = tf.nn.relu(tf.nn.conv3d(frames, block.kernel, (1, 1, 2, 2, 1), "VALID") + block.bias)
+    assert np.allclose(block(frames), tf.nn.max_pool3d(maps, (1, 2, 2), (1, 2, 2), "SAME"), atol=1e-5)
+
+
 @pytest.mark.parametrize("name", RECIPES)
 def test_every_network_saves_loads_and_agrees_in_mixed_precision(name, tmp_path):
     network, windows = randomised(build(name)), windows_for(name, 3)

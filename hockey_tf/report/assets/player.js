@@ -62,6 +62,8 @@ function bindKeys(view, stops, own = () => undefined) {
   };
   // The video's own controls would take Space and the arrows as well.
   video.addEventListener("focus", () => video.blur());
+  // So would a button that was last clicked.
+  document.addEventListener("click", (click) => click.detail && click.target.closest("button")?.blur());
   document.addEventListener("keydown", (press) => {
     if (press.target.matches("input, select") || press.altKey) return;
     const action = own(press) ?? (press.ctrlKey || press.metaKey ? undefined : shared[press.key.toLowerCase()]);
