@@ -29,7 +29,7 @@ def fit(folder, stop_after=None, **settings):
     recipe = dataclasses.replace(Recipe("line", batch_size=8, learning_rate=0.03, precision="float32"), **settings)
     coach = trainer.Trainer(RunFolder(folder), recipe)
     with coach.scope():
-        x = keras.Input((3,))
+        x = keras.Input((3,), name="x")
         hidden = keras.layers.Dropout(0.1)(keras.layers.Dense(16)(x))
         model = keras.Model({"x": x}, keras.layers.Dense(1, dtype="float32", name="logits")(hidden))
     job = trainer.Job(
