@@ -87,7 +87,10 @@ def read_text(path: Path) -> str:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    write_bytes(path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode())
+    # A file name that is not UTF-8 becomes an escape, which JSON reads back.
+    write_bytes(
+        path, json.dumps(content, indent=1, ensure_ascii=False, allow_nan=False).encode(errors="backslashreplace")
+    )
 
 
 def read_json(path: Path, format_version: int | None = None) -> dict[str, Any]:

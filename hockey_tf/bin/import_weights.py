@@ -17,7 +17,7 @@ def main(paths: list[str]) -> None:
     if len(paths) != 2 or not NETWORK.value:
         raise InputError("import-weights: give --network, the checkpoint to read, and the file to write.")
     launch.start_tensorflow()
-    print(f"{import_weights(NETWORK.value, *paths):,} parameters: {paths[1]}")
+    print(f"Next: hockey-tf train --recipe=players-paper --init={import_weights(NETWORK.value, *paths)} ...")
 
 
 if __name__ == "__main__":

@@ -13,12 +13,13 @@ BEAM = launch.beam_flag()
 
 
 def main(_: list[str]) -> int:
+    settings, reading = SETTINGS(), READING()
     launch.start_tensorflow()
     from hockey_tf.events.manifest import Manifest
     from hockey_tf.report import tables
     from hockey_tf.workflows.prepare import prepare
 
-    manifest = prepare(DATA.value, OUT.value, reading=READING(), beam=BEAM.value, **SETTINGS())
+    manifest = prepare(DATA.value, OUT.value, reading=reading, beam=BEAM.value, **settings)
     if isinstance(manifest, Manifest):
         unit, problems = "Windows", manifest.left_out
         columns = [[each.windows, *each.positives.values()] for each in manifest.splits.values()]

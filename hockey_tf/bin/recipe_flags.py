@@ -30,7 +30,14 @@ def define(only: Collection[str] | None = None) -> Callable[[], dict[str, Any]]:
         if "help" in field.metadata and (only is None or name in only):
             help_text = f"{field.metadata['help']} {_defaults(name)}"
             holders[name] = _DEFINERS[type(field.default)](name, None, help_text, module_name=sys.argv[0])
-    return lambda: {name: _value(name, holder.value) for name, holder in holders.items() if holder.value is not None}
+
+    def given() -> dict[str, Any]:
+        values = {name: _value(name, holder.value) for name, holder in holders.items() if holder.value is not None}
+        if "recipe" in values:
+            tasks.of_recipe(values["recipe"])
+        return values
+
+    return given
 
 
 def _defaults(name: str) -> str:

@@ -133,7 +133,8 @@ def _read_game(root: Path, finder: LabelFinder, path: Path, split: str | None, c
         raise InputError(f"{path}: it has no label file. Add {video.stem}.csv beside it, or remove the video.")
     duration_s = video.stated_duration_s or sum(file.measured_duration_s for file in video.files)
     digest = "+".join(storage.file_digest(file.path) for file in video.files)
-    return Game(path.relative_to(root).as_posix(), path, labels, digest, duration_s, split, clip_class)
+    name = path.relative_to(root).as_posix().encode(errors="backslashreplace").decode()
+    return Game(name, path, labels, digest, duration_s, split, clip_class)
 
 
 def _share_clip_labels(games: Sequence[Game]) -> list[Game]:

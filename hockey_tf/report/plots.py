@@ -21,7 +21,7 @@ def write_precision_recall(
     columns = max(1, min(_COLUMNS, len(curves)))
     rows = max(1, math.ceil(len(curves) / columns))
     figure = Figure(figsize=(max(7, 3 * columns), 2.8 * rows + 0.6), layout="constrained")
-    figure.suptitle(title, parse_math=False, fontsize=10)
+    figure.suptitle(title.encode(errors="replace").decode(), parse_math=False, fontsize=10)
     for number, (name, (precision, recall)) in enumerate(curves.items(), start=1):
         axes, figures = figure.add_subplot(rows, columns, number), by_class[name]
         axes.step(np.r_[0, recall], np.r_[precision[0], precision], where="pre")

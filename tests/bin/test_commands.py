@@ -49,3 +49,19 @@ def test_analyze_reports_good_videos_and_fails_for_a_bad_one(run, data, tmp_path
         "evaluate", f"--predictions={tmp_path / 'e' / 'events.csv'}", f"--labels={data / 'test' / 'e.csv'}"
     )
     assert scored.returncode == 0 and "Precision" in scored.stdout
+
+
+def test_convert_and_cut_work_without_tensorflow(data, tmp_path):
+    xml, python = tmp_path / "e.xml", ("-X", "importtime", "-m", "hockey_tf")
+    converted = hockey_tf("convert", data / "test/e.csv", xml, "--offset=-0:01", "--columns=end:End", python=python)
+    cut = hockey_tf(
+        "cut",
+        f"--events={xml}",
+        "--keep=Top",
+        "--lag=1",
+        f"--out={tmp_path}/top.mp4",
+        data / "test/e.mp4",
+        python=python,
+    )
+    assert converted.stdout.startswith("3 events") and cut.stdout.startswith("2 pieces, 0:08.0 in all")
+    assert "tensorflow" not in converted.stderr + cut.stderr

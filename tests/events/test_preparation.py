@@ -1,3 +1,4 @@
+import os
 import shutil
 
 import numpy as np
@@ -84,3 +85,11 @@ def test_finished_records_and_other_files_are_never_replaced(data, tmp_path):
         prepare(data, tmp_path / "records", "events-paper")
     with pytest.raises(InputError, match="already holds other files"):
         prepare(data, tmp_path)
+
+
+def test_a_file_name_need_not_be_utf_8(data, tmp_path):
+    folder, name = shutil.copytree(data, tmp_path / "data"), os.fsdecode(b"caf\xe9")
+    for suffix in (".mp4", ".csv"):
+        (folder / "val" / f"d{suffix}").rename(folder / "val" / f"{name}{suffix}")
+    manifest = prepare(folder, tmp_path / "records")
+    assert manifest.games[manifest.splits["val"].games[0]]["path"] == str(folder / "val" / f"{name}.mp4")

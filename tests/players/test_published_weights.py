@@ -40,7 +40,10 @@ def test_a_pytorch_file_is_read_for_its_tensors_alone(tmp_path):
     torch.save({"state_dict": tensors, "epoch": 3}, source := tmp_path / "things.ckpt")
     with pytest.raises(InputError, match="no openpose checkpoint"):
         import_weights("openpose", source, tmp_path / "out.npz")
-    assert import_weights("liteflownet", source, tmp_path / "out.npz") == 5_379_613
+    assert (
+        sum(each.size for each in storage.read_arrays(import_weights("liteflownet", source, tmp_path)).values())
+        == 5_379_613
+    )
     torch.save({"state_dict": tensors, "code": pathlib.PurePosixPath("x")}, source)
     with pytest.raises(InputError, match="tensors alone"):
         import_weights("liteflownet", source, tmp_path / "other.npz")
