@@ -9,3 +9,5 @@ __version__ = "0.1.0"
 os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "1")
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
 os.environ.setdefault("KERAS_BACKEND", "tensorflow")
+# Our pictures are small, and the cores are busy decoding. OpenCV's own threads would only get in the way.
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")

@@ -14,7 +14,7 @@ from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.records import Record
 from hockey_tf.training import streams
 
-_SHUFFLE_BYTES = 256 * 2**20
+_SHUFFLE_BYTES = 128 * 2**20
 
 
 @dataclasses.dataclass(frozen=True)

@@ -10,7 +10,7 @@ import tensorflow as tf
 from hockey_tf.events.windows import Windowing
 
 ABSENT, PRESENT, IGNORED = 0, 1, 2
-_JPEG_QUALITY = 90
+_JPEG_QUALITY = 88
 # A few frames to a JPEG spread the cost of a call to the decoder, and still let a clip skip most of its record.
 _FRAMES_A_JPEG = 5
 _FEATURES = {

@@ -5,6 +5,7 @@ import collections
 import contextlib
 import functools
 import itertools
+import os
 import re
 from collections.abc import Generator, Iterable, Iterator, Sequence
 from pathlib import Path
@@ -26,6 +27,8 @@ _MISSING_TAIL_S = 0.5
 _INDEXED_FORMATS = {"mov", "matroska"}
 _SEEK_MARGIN_S = 0.5
 _FASTEST_FPS = 240
+# More than there are cores, so that the decoder has frames in hand while its caller works on one.
+_THREADS = min(16, (os.cpu_count() or 1) + 4)
 TimedFrames = Iterator[tuple[float, av.VideoFrame]]
 
 
@@ -121,7 +124,7 @@ class VideoFile(Footage):
     def _timed(self, clock: Clock, seek_s: float | None) -> Generator[tuple[float, av.VideoFrame], None, None]:
         self.duration_s = 0.0
         with self.opened() as stream:
-            stream.thread_type = "AUTO"
+            stream.thread_type, stream.thread_count = "AUTO", _THREADS
             try:
                 if seek_s is not None:
                     seek(stream, seek_s)
