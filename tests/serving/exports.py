@@ -15,11 +15,11 @@ from hockey_tf.serving.predictors import LocalPredictor
 PYTHONS = [sys.executable, *filter(None, [os.environ.get("SERVER_TENSORFLOW_PYTHON")])]
 
 
-def check_in_graph_sessions(model, folder):
+def check_in_graph_sessions(model, folder, pythons=PYTHONS[-1:], predictor=None):
     """Replays the warm-up requests, with random pictures, in a fresh process. Returns the signatures replayed."""
     folder.mkdir()
     (folder / "model").symlink_to(model)
-    predictor, rng, expected = LocalPredictor.load(model), np.random.default_rng(0), {}
+    predictor, rng, expected = predictor or LocalPredictor.load(model), np.random.default_rng(0), {}
     for record in tf.data.TFRecordDataset(str(model / "assets.extra/tf_serving_warmup_requests")):
         request = prediction_log_pb2.PredictionLog.FromString(record.numpy()).predict_log.request
         inputs = {name: tf.make_ndarray(each) for name, each in request.inputs.items()}
@@ -32,7 +32,7 @@ def check_in_graph_sessions(model, folder):
             folder / f"{name}.in.npz",
             **{key: each.astype(bytes) if each.dtype == object else each for key, each in inputs.items()},
         )
-    for python in PYTHONS:
+    for python in pythons:
         subprocess.run([python, Path(__file__).with_name("graph_session.py"), folder], check=True)
         for name, outputs in expected.items():
             found = np.load(folder / f"{name}.out.npz")

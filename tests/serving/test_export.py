@@ -52,7 +52,7 @@ def test_exports_are_numbered_and_load_in_a_graph_session(run, tmp_path):
     predictor = LocalPredictor.load(model)
     texts = predictor("metadata", request=np.array(["", ""]))["json"]
     assert [json.loads(text) for text in texts] == [json.loads((model / "assets.extra/model.json").read_text())] * 2
-    assert exports.check_in_graph_sessions(model, tmp_path / "check") == [
+    assert exports.check_in_graph_sessions(model, tmp_path / "check", exports.PYTHONS, predictor) == [
         "classify",
         "embed",
         "jpeg",

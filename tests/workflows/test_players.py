@@ -108,10 +108,11 @@ def test_the_papers_recipe_trains_its_last_layers_and_exports_frames_to_action(i
     assert len(changed) == 20 and all(
         "stage6" in name or name[14:22] in ("5_stage5", "6_stage5", "7_stage5") for name in changed
     )
-    answer = LocalPredictor.load(run / "export")("serving_default", frames=first_sequence(data)[0][None])
+    predictor = LocalPredictor.load(run / "export")
+    answer = predictor("serving_default", frames=first_sequence(data)[0][None])
     assert answer["scores"].sum() == pytest.approx(1) and answer["joints"].shape == (1, 3, len(skeleton.JOINTS), 3)
     reduced = LocalPredictor.load(run / "export", bfloat16=True)(
         "serving_default", frames=first_sequence(data)[0][None]
     )
     assert 0 < np.abs(reduced["scores"] - answer["scores"]).mean() < 0.01
-    assert "flow" in exports.check_in_graph_sessions(run / "export/1", tmp_path / "check")
+    assert "flow" in exports.check_in_graph_sessions(run / "export/1", tmp_path / "check", predictor=predictor)

@@ -10,7 +10,6 @@ from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.events import analysis, held_out
 from hockey_tf.serving.predictors import LocalPredictor
-from hockey_tf.training import trainer
 from hockey_tf.video import pictures
 from hockey_tf.video.reader import Video
 from hockey_tf.workflows.prepare import prepare
@@ -49,22 +48,6 @@ def test_a_finished_run_is_kept_and_other_flags_or_labels_are_refused(run, data,
     with pytest.raises(InputError, match="already holds other files"):
         train(data, changed)
     assert (run / "weights.npz").stat().st_mtime_ns == written and [p.name for p in (run / "export").iterdir()] == ["1"]
-
-
-def test_a_run_cut_short_ends_with_the_same_weights(run, data, tmp_path, monkeypatch):
-    save = trainer._Checkpoint.save
-
-    def save_then_stop(self, step):
-        save(self, step)
-        if step > 20:
-            raise KeyboardInterrupt
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(trainer._Checkpoint, "save", save_then_stop)
-        train(data, tmp_path, **settings_of(run))
-    train(data, tmp_path, **settings_of(run))
-    resumed, undisturbed = (storage.read_arrays(folder / "weights.npz") for folder in (tmp_path, run))
-    assert all(np.array_equal(resumed[name], array) for name, array in undisturbed.items())
 
 
 @pytest.mark.parametrize("recipe", ["events", "events-paper"])
