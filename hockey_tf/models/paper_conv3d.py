@@ -56,7 +56,7 @@ class _PooledConv3D(layers.Conv3D):
 
     def convolution_op(self, inputs: keras.KerasTensor, kernel: keras.KerasTensor) -> keras.KerasTensor:
         maps = super().convolution_op(inputs, kernel)
-        return ops.max_pool(maps, self._pool, padding="same") if max(self._pool) > 1 else maps
+        return ops.max_pool(maps, self._pool, self._pool, "same") if max(self._pool) > 1 else maps
 
     def compute_output_shape(self, shape: tuple) -> tuple:
         batch, *sides, filters = super().compute_output_shape(shape)
