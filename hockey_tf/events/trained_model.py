@@ -23,7 +23,7 @@ from hockey_tf.training.run_folder import RunFolder
 class TrainedModel:
     def __init__(self, run: RunFolder) -> None:
         self._run, description = run, run.description()
-        self._recipe = RECIPES[description["recipe"]["name"]].override(description["recipe"])
+        self._recipe = run.recipe(RECIPES)
         with policy_scope("float32"):
             self._network = networks.build(self._recipe, len(description["classes"]))
         weights.load(run.weights, weights.by_name(self._network.models))

@@ -10,9 +10,8 @@ from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.timeline.events import class_key
 from hockey_tf.timeline.reading import Reading
 from hockey_tf.training import dealing, record_folder
+from hockey_tf.training.dealing import SPLITS
 from hockey_tf.training.run_folder import RunFolder
-
-_LEAST_SEEN_FIRST = ("test", "val", "train")
 
 
 def saved(run: RunFolder) -> tuple[str, list[ScoredGame]]:
@@ -32,10 +31,10 @@ def score(run: RunFolder, data: Path, reading: Reading) -> tuple[str, list[Score
         return saved(run)
     _check_classes(data, source.classes, description["classes"])
     if isinstance(source, manifest.Manifest):
-        own_split = next(split for split in _LEAST_SEEN_FIRST if split in source.splits)
+        own_split = max(source.splits, key=SPLITS.index)
         digests = {name: source.games[name]["digest"] for name in source.splits[own_split].games}
     else:
-        own_split = min((game.split or "test" for game in source.games), key=_LEAST_SEEN_FIRST.index)
+        own_split = max((game.split or "test" for game in source.games), key=SPLITS.index)
         digests = {game.name: game.digest for game in source.games if game.split in (None, own_split)}
     split, chosen = dealing.least_seen({name: [digest] for name, digest in digests.items()}, description["seen"])
 

@@ -52,4 +52,4 @@ class Plan:
         return details | {"learnt_joints": learnt} | dealing.seen_record(digests, seen)
 
     def train(self, run: RunFolder) -> None:
-        training.train(run, self.recipe, self.records, self._start, trained_model.plain_spec(run.description()))
+        training.train(run, self.recipe, self.records, self._start, trained_model.plain_spec(run))

@@ -2,7 +2,6 @@
 
 import dataclasses
 from pathlib import Path
-from typing import Any
 
 import keras
 import numpy as np
@@ -22,18 +21,16 @@ from hockey_tf.training.dealing import SPLITS
 from hockey_tf.training.run_folder import RunFolder
 
 
-def plain_spec(description: dict[str, Any]) -> ModelSpec:
+def plain_spec(run: RunFolder) -> ModelSpec:
     """A run's `model.json`, but for what validation adds."""
-    recipe = RECIPES[description["recipe"]["name"]].override(description["recipe"])
+    recipe, description = run.recipe(RECIPES), run.description()
     classes, learnt = tuple(description["classes"]), tuple(description["learnt_joints"])
     return ModelSpec(recipe.name, classes, recipe.pose_pixels, recipe.flow, learnt)
 
 
 class TrainedModel:
     def __init__(self, run: RunFolder) -> None:
-        self._run, description = run, run.description()
-        self._recipe = RECIPES[description["recipe"]["name"]].override(description["recipe"])
-        self._spec = plain_spec(description)
+        self._run, self._recipe, self._spec = run, run.recipe(RECIPES), plain_spec(run)
         self._networks = self._load("float32")
 
     def calibrate(self, manifest: Manifest) -> None:

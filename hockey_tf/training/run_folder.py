@@ -4,13 +4,15 @@ import dataclasses
 import json
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.serving import versions
+from hockey_tf.settings import Recipe
 
 FORMAT_VERSION = 1
+OwnRecipe = TypeVar("OwnRecipe", bound=Recipe)
 
 
 class RunFolder:
@@ -56,6 +58,11 @@ class RunFolder:
         """To follow a score, if it needs one."""
         leaks = split in self.description()["init_trained_on"] and split != "train"
         return f" Its --init run was trained on some of this run's own {split} data." * leaks
+
+    def recipe(self, recipes: Mapping[str, OwnRecipe]) -> OwnRecipe:
+        """The saved settings, over the one of a task's recipes that they name."""
+        saved = self.description()["recipe"]
+        return recipes[saved["name"]].override(saved)
 
     def settings(self, names: Sequence[str]) -> dict[str, Any]:
         return {name: self.description()["recipe"][name] for name in names}
