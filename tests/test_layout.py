@@ -7,20 +7,8 @@ import hockey_tf
 
 TOP_TO_BOTTOM = [
     *("__main__", "bin", "workflows", "events", "players", "training", "serving", "record_files", "locations"),
-    *(
-        "models",
-        "report",
-        "simulate",
-        "timeline",
-        "video",
-        "skeleton",
-        "settings",
-        "storage",
-        "progress",
-        "errors",
-        "__init__",
-        "__version__",
-    ),
+    *("models", "report", "simulate", "timeline", "video", "skeleton", "settings", "storage", "threads", "progress"),
+    *("errors", "__init__", "__version__"),
 ]
 WITHOUT_TENSORFLOW = TOP_TO_BOTTOM[TOP_TO_BOTTOM.index("models") :]
 PACKAGE = Path(hockey_tf.__file__).parent

@@ -7,7 +7,8 @@ import numpy as np
 
 from hockey_tf import progress
 from hockey_tf.events.model_spec import STEPS_A_REQUEST, ModelSpec
-from hockey_tf.serving.predictors import Predictor, in_flight
+from hockey_tf.serving.predictors import Predictor
+from hockey_tf.threads import in_flight
 from hockey_tf.timeline.scores import Scores
 from hockey_tf.video.reader import Video
 

@@ -6,7 +6,6 @@ import contextlib
 import dataclasses
 import itertools
 import math
-import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
@@ -14,7 +13,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from hockey_tf import progress, record_files, storage
+from hockey_tf import progress, record_files, storage, threads
 from hockey_tf.errors import InputError, VideoError
 from hockey_tf.events import crops, records, splits
 from hockey_tf.events.games import DataFolder
@@ -197,7 +196,7 @@ def _write_batches(batches: Sequence[Batch]) -> None:
             raise concurrent.futures.CancelledError
         bar.update(min(done_s, seconds - bar.n))
 
-    workers = min(8, os.cpu_count() or 1)
+    workers = min(8, threads.CORES)
     with (
         progress.bar("Preparing records", total=seconds) as bar,
         concurrent.futures.ThreadPoolExecutor(workers) as pool,

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import itertools
 from collections.abc import Iterable, Iterator
 from typing import Any, TypeVar
@@ -54,11 +55,8 @@ class Windowing:
 
     def grey_frames(self, video: Footage, first_step: int = 0) -> Iterator[np.ndarray]:
         """Yields the video at `fps`, cropped and scaled."""
-        scaled_from, grey = None, np.empty(0)
-        for frame in video.resampled(self.fps, first_step * self.stride_frames):
-            if frame is not scaled_from:
-                scaled_from, grey = frame, pictures.small_grey(frame, self.width, self.height, self.crop)
-            yield grey
+        scaled = functools.partial(pictures.small_grey, width=self.width, height=self.height, crop=self.crop)
+        return video.small_pictures(self.fps, scaled, first_step * self.stride_frames)
 
     def windows(self, frames: Iterable[np.ndarray]) -> Iterator[np.ndarray]:
         return map(np.stack, self.clips(frames, steps=1))

@@ -9,9 +9,10 @@ _MEAN, _DEVIATION = np.array([0.485, 0.456, 0.406]), np.array([0.229, 0.224, 0.2
 _BATCH_NORM_EPSILON = 1e-5
 
 
-def apply_scaling(picture: keras.KerasTensor) -> keras.KerasTensor:
-    """From RGB, 0 to 255."""
-    return keras.layers.Rescaling(1 / 255 / _DEVIATION, -_MEAN / _DEVIATION)(picture)
+def apply_scaling(planes: keras.KerasTensor) -> keras.KerasTensor:
+    """From RGB (batch, 3, height, width), 0 to 255, to channels last. Whole planes scale many times quicker."""
+    scale, offset = (each[:, None, None] for each in (1 / 255 / _DEVIATION, -_MEAN / _DEVIATION))
+    return keras.ops.transpose(keras.layers.Rescaling(scale, offset)(planes), (0, 2, 3, 1))
 
 
 def folded(tensors: Mapping[str, np.ndarray], convolution: str, norm: str) -> tuple[np.ndarray, np.ndarray]:

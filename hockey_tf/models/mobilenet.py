@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import keras
 import numpy as np
-from keras import layers
+from keras import layers, ops
 
 from hockey_tf.models import imagenet
 
@@ -39,12 +39,12 @@ _BLOCKS = (
 FEATURES = _BLOCKS[-1].wide
 
 
-def apply_trunk(picture: keras.KerasTensor) -> keras.KerasTensor:
-    """From (batch, height, width, 3), 0 to 255, to (batch, height / 16, width / 16, 672).
+def apply_trunk(planes: keras.KerasTensor) -> keras.KerasTensor:
+    """From (batch, 3, height, width), 0 to 255, to (batch, height / 16, width / 16, 672).
 
     It stops in the wide middle of its last block, whose features say more than the narrow ones after them.
     """
-    x = imagenet.apply_scaling(picture)
+    x = imagenet.apply_scaling(planes)
     x = layers.Conv2D(16, 3, 2, activation="hard_silu", **_frozen("conv_stem"))(layers.ZeroPadding2D(1)(x))
     for block in _BLOCKS:
         x = _apply_block(x, block)
@@ -73,9 +73,7 @@ def _apply_block(x: keras.KerasTensor, block: _Block) -> keras.KerasTensor:
     y, key, activation = x, block.key, block.activation
     if block.wide:
         y = layers.Conv2D(block.wide, 1, activation=activation, **_frozen(f"{key}.conv_pw"))(y)
-    # At stride 2, PyTorch's padding is not Keras's "same".
-    y, padding = (y, "same") if block.stride == 1 else (layers.ZeroPadding2D(block.size // 2)(y), "valid")
-    y = layers.DepthwiseConv2D(block.size, block.stride, padding, activation=activation, **_frozen(f"{key}.conv_dw"))(y)
+    y = _DepthwiseConv2D(block.size, block.stride, "same", activation=activation, **_frozen(f"{key}.conv_dw"))(y)
     if block.squeezed:
         gate = layers.GlobalAveragePooling2D(keepdims=True)(y)
         gate = layers.Conv2D(block.squeezed, 1, activation="relu", **_frozen(f"{key}.se.conv_reduce"))(gate)
@@ -88,3 +86,12 @@ def _apply_block(x: keras.KerasTensor, block: _Block) -> keras.KerasTensor:
 
 def _frozen(key: str) -> dict[str, Any]:
     return {"name": "trunk_" + key.replace(".", "_"), "trainable": False}
+
+
+class _DepthwiseConv2D(layers.DepthwiseConv2D):
+    """Pads as PyTorch does. At stride 2, "same" does so for a kernel one larger, which saves a copy of the maps."""
+
+    def call(self, maps: keras.KerasTensor) -> keras.KerasTensor:
+        kernel = ops.pad(self.kernel, [(0, self.strides[0] - 1)] * 2 + [(0, 0)] * 2)
+        convolved = ops.depthwise_conv(maps, kernel, self.strides, "same")
+        return self.activation(ops.add(convolved, self.bias))

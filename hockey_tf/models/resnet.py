@@ -15,7 +15,8 @@ _STAGES, _BLOCKS = (1, 2, 3), (0, 1)
 
 def apply_trunk(picture: keras.KerasTensor, channels: int, pretrained: bool) -> list[keras.KerasTensor]:
     """From RGB, 0 to 255, to the maps at strides 4, 8 and 16. Pretrained, its first layers stay frozen."""
-    x = _apply_convolution(imagenet.apply_scaling(picture), "conv1", channels, 7, 2, not pretrained, activation="relu")
+    x = imagenet.apply_scaling(keras.ops.transpose(picture, (0, 3, 1, 2)))
+    x = _apply_convolution(x, "conv1", channels, 7, 2, not pretrained, activation="relu")
     x, maps = layers.MaxPool2D(3, 2)(layers.ZeroPadding2D(1)(x)), []
     for stage in _STAGES:
         filters, trainable = channels * 2 ** (stage - 1), stage > 1 or not pretrained

@@ -4,14 +4,13 @@ import collections
 import concurrent.futures
 import contextlib
 import dataclasses
-import os
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import cv2
 import numpy as np
 
-from hockey_tf import progress, record_files, skeleton, storage
+from hockey_tf import progress, record_files, skeleton, storage, threads
 from hockey_tf.errors import InputError
 from hockey_tf.players import records, splits
 from hockey_tf.players.data_folder import DataFolder
@@ -53,7 +52,7 @@ def prepare(
     if beam_options is not None:
         beam.run_each(write_shard, missing, beam_options)
     else:
-        with concurrent.futures.ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+        with concurrent.futures.ThreadPoolExecutor(min(8, threads.CORES)) as pool:
             list(progress.bar("Preparing records", pool.map(write_shard, missing), total=len(missing)))
     Manifest(folder, data.classes, data.fingerprint(), fingerprint, summaries).write()
     return Manifest.read(folder)

@@ -1,10 +1,8 @@
 """One way to call a model's signatures, wherever the model is."""
 
-import collections
-import concurrent.futures
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 import tensorflow as tf
@@ -12,9 +10,6 @@ import tensorflow as tf
 from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.serving import versions
-
-Request = TypeVar("Request")
-Answer = TypeVar("Answer")
 
 
 class Predictor(Protocol):
@@ -49,14 +44,3 @@ class LocalPredictor:
     def __call__(self, signature: str, **inputs: np.ndarray) -> dict[str, np.ndarray]:
         outputs = self._signatures[signature](**{name: tf.constant(value) for name, value in inputs.items()})
         return {name: value.numpy() for name, value in outputs.items()}
-
-
-def in_flight(call: Callable[[Request], Answer], requests: Iterable[Request], count: int) -> Iterator[Answer]:
-    """`map`, with `count` calls under way in threads while the next request is being made."""
-    with concurrent.futures.ThreadPoolExecutor(count) as pool:
-        coming: collections.deque[concurrent.futures.Future[Answer]] = collections.deque()
-        for request in requests:
-            answers = [coming.popleft().result()] if len(coming) == count else []
-            coming.append(pool.submit(call, request))
-            yield from answers
-        yield from (each.result() for each in coming)

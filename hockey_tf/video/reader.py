@@ -5,16 +5,17 @@ import collections
 import contextlib
 import functools
 import itertools
-import os
 import re
-from collections.abc import Generator, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import av
+import numpy as np
 
-from hockey_tf import storage
+from hockey_tf import storage, threads
 from hockey_tf.errors import VideoError
+from hockey_tf.video import stretches
 from hockey_tf.video.clock import Clock
 
 VIDEO_SUFFIXES = frozenset(
@@ -27,9 +28,13 @@ _MISSING_TAIL_S = 0.5
 _INDEXED_FORMATS = {"mov", "matroska"}
 _SEEK_MARGIN_S = 0.5
 _FASTEST_FPS = 240
+_TIE_S = 1e-6
+_LEAST_PARALLEL_S = 15.0
 # More than there are cores, so that the decoder has frames in hand while its caller works on one.
-_THREADS = min(16, (os.cpu_count() or 1) + 4)
+_THREADS = min(16, threads.CORES + 4)
 TimedFrames = Iterator[tuple[float, av.VideoFrame]]
+TimedPictures = Iterator[tuple[float, av.VideoFrame | np.ndarray]]
+Shown = TypeVar("Shown")
 
 
 class Footage:
@@ -50,18 +55,36 @@ class Footage:
 
         From 0, there is at least one.
         """
-        count, showing = first, None
-        for number, (time_s, frame) in enumerate(self.timed_frames(first / fps)):
-            while showing is not None and (count + 0.5) / fps < time_s - 1e-6:
-                yield showing
-                count += 1
-            showing = number, frame
-        while showing is not None and (count == 0 or (count + 0.5) / fps < self.duration_s - 1e-6):
-            yield showing
-            count += 1
+        timed = enumerate(self.timed_frames(first / fps))
+        return self._on_show(((time_s, (number, frame)) for number, (time_s, frame) in timed), fps, first)
 
     def resampled(self, fps: float, first: int = 0) -> Iterator[av.VideoFrame]:
-        return (frame for _, frame in self.numbered(fps, first))
+        return self._on_show(self.timed_frames(first / fps), fps, first)
+
+    def small_pictures(self, fps: float, convert: stretches.Convert, first: int = 0) -> Iterator[np.ndarray]:
+        """As `resampled`, with each frame converted. This lets a file be decoded in parallel."""
+        source, picture = None, np.empty(0)
+        for shown in self._on_show(
+            self.timed_frames(first / fps) if first else self._timed_pictures(fps, convert), fps, first
+        ):
+            if shown is not source:
+                source, picture = shown, shown if isinstance(shown, np.ndarray) else convert(shown)
+            yield picture
+
+    def _timed_pictures(self, fps: float, convert: stretches.Convert) -> TimedPictures:
+        """At least the frames that `resampled` would pick, any of which may be converted already."""
+        return self.timed_frames()
+
+    def _on_show(self, timed: Iterable[tuple[float, Shown]], fps: float, first: int) -> Iterator[Shown]:
+        count, showing = first, None
+        for time_s, item in timed:
+            while showing is not None and (count + 0.5) / fps < time_s - _TIE_S:
+                yield showing
+                count += 1
+            showing = item
+        while showing is not None and (count == 0 or (count + 0.5) / fps < self.duration_s - _TIE_S):
+            yield showing
+            count += 1
 
 
 class VideoFile(Footage):
@@ -109,6 +132,26 @@ class VideoFile(Footage):
         yield from self._timed(Clock(self.clock_may_jump), None)
         if self.duration_s == 0:
             raise VideoError(f"{self.path}: no frame of this video can be decoded.")
+
+    def _timed_pictures(self, fps: float, convert: stretches.Convert, start_s: float = 0.0) -> TimedPictures:
+        """`start_s` is where the file starts on the clock that is sampled."""
+
+        def needed(stamps_s: np.ndarray) -> np.ndarray:
+            samples = (stamps_s - self.origin_s + start_s) * fps - 0.5
+            return np.floor(samples[1:]) >= np.ceil(samples[:-1] - 2 * _TIE_S * fps)
+
+        def checked(frame: av.VideoFrame) -> np.ndarray:
+            check_picture_size(self.path, frame)
+            return convert(frame)
+
+        done_s = 0.0
+        if self.can_seek and (self.stated_duration_s or 0) > _LEAST_PARALLEL_S:
+            origin_s = self.origin_s
+            for found, end_s in stretches.pictures(self.opened, needed, checked):
+                self.duration_s = done_s = end_s - origin_s
+                self._check_duration(done_s)
+                yield from ((stamp_s - origin_s, picture) for stamp_s, picture in found)
+        yield from (each for each in self.timed_frames(done_s) if each[0] > done_s - _TIE_S)
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Any]:
@@ -169,12 +212,20 @@ class Video(Footage):
         return list(itertools.accumulate((file.measured_duration_s for file in self.files[:-1]), initial=0.0))
 
     def timed_frames(self, from_s: float = 0.0) -> TimedFrames:
+        return self._joined(lambda file, start_s: file.timed_frames(max(0.0, from_s - start_s)), from_s)
+
+    def _timed_pictures(self, fps: float, convert: stretches.Convert) -> TimedPictures:
+        return self._joined(lambda file, start_s: file._timed_pictures(fps, convert, start_s), 0.0)
+
+    def _joined(
+        self, read: Callable[[VideoFile, float], Iterator[tuple[float, Shown]]], from_s: float
+    ) -> Iterator[tuple[float, Shown]]:
         skipped = bisect.bisect(self.starts_s(), from_s) - 1 if from_s else 0
         start_s = self.starts_s()[skipped] if skipped else 0.0
         for file in self.files[skipped:]:
-            for time_s, frame in file.timed_frames(max(0.0, from_s - start_s)):
+            for time_s, item in read(file, start_s):
                 self.duration_s = start_s + file.duration_s
-                yield start_s + time_s, frame
+                yield start_s + time_s, item
             start_s += file.duration_s
 
     def first_frame(self) -> av.VideoFrame:

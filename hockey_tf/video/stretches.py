@@ -1,0 +1,96 @@
+"""Decodes a file's stretches between key frames side by side, each on a decoder of its own.
+
+That keeps every core busy, which the threads of one decoder do not, since each frame waits for those before it.
+"""
+
+import contextlib
+import dataclasses
+import itertools
+import queue
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import av
+import numpy as np
+
+from hockey_tf import threads
+
+_DECODERS = min(4, threads.CORES)
+_LEAST_FRAMES, _MOST_FRAMES = 100, 1000
+Convert = Callable[[av.VideoFrame], np.ndarray]
+
+
+@dataclasses.dataclass(frozen=True)
+class Stretch:
+    """`stamps` are those of its frames, in the order shown, and then that of the next stretch's key frame."""
+
+    packets: list[av.Packet]
+    stamps: np.ndarray
+
+
+def pictures(
+    opened: Callable[[], contextlib.AbstractContextManager[Any]],
+    needed: Callable[[np.ndarray], np.ndarray],
+    convert: Convert,
+) -> Iterator[tuple[list[tuple[float, np.ndarray]], float]]:
+    """Yields each stretch's pictures with their timestamps, and the timestamp at which it ends, in seconds.
+
+    It stops before the last stretch, and before any that is damaged or unusual. Those are for the plain reader.
+
+    Args:
+        opened: Opens the file's stream of pictures.
+        needed: From the n + 1 timestamps of a stretch, to whether each of its n frames is needed.
+        convert: Makes a small picture of a frame.
+    """
+    with contextlib.ExitStack() as files, contextlib.suppress(av.FFmpegError, _UnusualError):
+        source, *others = (files.enter_context(opened()) for _ in range(1 + _DECODERS))
+        idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+        for stream in others:
+            stream.thread_type, stream.thread_count = "AUTO", min(4, threads.CORES // _DECODERS)
+            idle.put(stream.codec_context)
+
+        def decode(stretch: Stretch) -> tuple[list[tuple[float, np.ndarray]], float]:
+            stamps_s, decoder = stretch.stamps * source.time_base.numerator / source.time_base.denominator, idle.get()
+            try:
+                wanted = needed(stamps_s)
+                found = _decode(decoder, stretch.packets, stretch.stamps[:-1][wanted].tolist(), convert)
+                return list(zip(stamps_s[:-1][wanted].tolist(), found, strict=True)), stamps_s[-1]
+            finally:
+                idle.put(decoder)
+
+        yield from threads.in_flight(decode, _stretches(source.container.demux(source)), _DECODERS, _DECODERS)
+
+
+class _UnusualError(Exception):
+    pass
+
+
+def _stretches(packets: Iterator[Any]) -> Iterator[Stretch]:
+    held: list[Any] = []
+    cut = 0  # Where in `held` the next stretch's key frame is, once it has come.
+    for packet in packets:
+        if packet.pts is None or packet.is_corrupt or len(held) > _MOST_FRAMES:
+            return
+        # Frames that are stored after a key frame and shown before it need the earlier stretch too.
+        if cut and packet.pts > held[cut].pts:
+            first, end = held[0].pts, held[cut].pts
+            shown = sorted(each.pts for each in held if first <= each.pts < end and not each.is_discard)
+            yield Stretch(held, np.array([*shown, end]))
+            held, cut = held[cut:], 0
+        if not cut and packet.is_keyframe and len(held) >= _LEAST_FRAMES:
+            cut = len(held)
+        held.append(packet)
+
+
+def _decode(decoder: Any, packets: Sequence[Any], stamps: list[int], convert: Convert) -> list[np.ndarray]:
+    wanted, found = set(stamps), []
+    decoder.flush_buffers()
+    for packet in itertools.chain(packets, [None]):
+        decoder.skip_frame = "DEFAULT" if packet is None or packet.pts in wanted else "NONREF"
+        for frame in (frame for frame in decoder.decode(packet) if frame.pts in wanted):
+            if frame.is_corrupt:
+                raise _UnusualError
+            found.append((frame.pts, convert(frame)))
+    if [stamp for stamp, _ in found] != stamps:
+        raise _UnusualError
+    return [picture for _, picture in found]
