@@ -30,9 +30,10 @@ def relit_and_blended(batch: Mapping[str, tf.Tensor], blended_share: float) -> d
     offset = _PIVOT_GREY * (1 - gain) + (2 * light - 1) * _BRIGHTNESS
 
     changed = dict(batch)
-    # One matrix product does both, in a single pass over the pixels.
-    changed["windows"] = tf.tensordot(gain[:, None] * blending, tf.cast(batch["windows"], tf.float32), 1)
-    changed["windows"] += offset[:, None, None, None, None]
+    pixels = tf.reshape(tf.cast(batch["windows"], tf.float32), [clips, -1])
+    # One matrix product both scales and blends, in a single pass over the pixels.
+    pixels = (gain[:, None] * blending) @ pixels if blended_share else gain[:, None] * pixels
+    changed["windows"] = tf.reshape(pixels + offset[:, None], batch["windows"].shape)
     if "scene" in batch:
         changed["scene"] = tf.tensordot(blending, batch["scene"], 1)
     coverage, known = (tf.gather(batch[name], neighbours) for name in ("coverage", "known"))

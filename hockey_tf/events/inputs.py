@@ -13,6 +13,7 @@ from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.recipes import EventsRecipe
 from hockey_tf.events.records import Record
 from hockey_tf.training import streams
+from hockey_tf.training.trainer import Batch
 
 _SHUFFLE_BYTES = 128 * 2**20
 
@@ -21,7 +22,7 @@ _SHUFFLE_BYTES = 128 * 2**20
 class Clips:
     """An endless supply of examples from one split, each a clip of consecutive steps.
 
-    An example has `windows` (steps, *windowing.shape) from 0 to 255; `present` (steps, 1), which is 0
+    Once finished, an example has `windows` (steps, *windowing.shape) from 0 to 255; `present` (steps, 1), which is 0
     past the end of a short video; `coverage` and `known` (steps, classes); and with `scenes`, a
     `scene` (steps, features).
     """
@@ -42,14 +43,14 @@ class Clips:
 
     def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         order = streams.Order(self.recipe.seed, self.recipe.batch_size, self.batches_an_epoch)
-        return order.batches(self._draws, self._example, first_step, context).map(self._finish).prefetch(2)
+        return order.batches(self._draws, self._example, first_step, context)
 
     @property
     def _augmented(self) -> bool:
         return self.split == "train" and self.recipe.augment
 
     def _draws(self, seed: tf.Tensor) -> tf.data.Dataset:
-        """One shuffled pass of records, each with an `anchor`: a step that its clip must hold."""
+        """One shuffled pass of records, each after an anchor: a step that its clip must hold."""
         summary = self.manifest.splits[self.split]
         shards = [self.manifest.shard_paths(self.split), scene_cache.paths(self.scenes or Path(), summary.shards)]
         shard_seed, anchor_seed, shuffle_seed = tf.unstack(tf.random.split(seed, 3))
@@ -58,7 +59,10 @@ class Clips:
 
         def anchored(number: tf.Tensor, record: Record) -> tf.data.Dataset:
             anchors = self._anchors(record, tf.random.fold_in(anchor_seed, number))
-            return tf.data.Dataset.from_tensor_slices(anchors).map(lambda anchor: record | {"anchor": anchor})
+            # A `map` here would be set up anew for every record, which costs more than decoding a window.
+            return tf.data.Dataset.zip(
+                tf.data.Dataset.from_tensor_slices(anchors), tf.data.Dataset.from_tensors(record).repeat()
+            )
 
         # The draws of one record share its bytes.
         draws_a_record = max(1.0, self.batches_an_epoch * self.recipe.batch_size / summary.records)
@@ -83,11 +87,12 @@ class Clips:
         reached = tf.cast(tf.cumsum(rates) + tf.random.stateless_uniform([], seed), tf.int32)
         return tf.repeat(tf.range(tf.size(rates)), reached - tf.pad(reached[:-1], [[1, 0]]))
 
-    def _example(self, record: Record, seed: tf.Tensor) -> dict[str, tf.Tensor]:
+    def _example(self, drawn: tuple[tf.Tensor, Record], seed: tf.Tensor) -> dict[str, tf.Tensor]:
+        anchor, record = drawn
         windowing, steps, training = self.manifest.windowing, self.clip_steps, self.split == "train"
         place, phase, mirror, down, across, *draws = tf.unstack(tf.random.stateless_uniform([8], seed))
         last_start = records.frame_count(record) - windowing.window_frames
-        first_step = record["anchor"] - tf.cast(place * steps, tf.int32)
+        first_step = anchor - tf.cast(place * steps, tf.int32)
         first_step = tf.clip_by_value(first_step, 0, tf.maximum(last_start // windowing.stride_frames + 1 - steps, 0))
         # Windows may start on any frame, which multiplies the distinct examples by the stride.
         starts = (first_step + tf.range(steps)) * windowing.stride_frames
@@ -96,6 +101,7 @@ class Clips:
         windows = records.decode_windows(record, starts, windowing)
         flipped = mirror < (0.5 if training and self.recipe.flip else 0.0)
         windows = tf.cond(flipped, lambda: tf.reverse(windows, [-1]), lambda: windows)
+        windows = tf.ensure_shape(windows, [steps, *windowing.shape])
         if self._augmented:
             windows = augmentation.shifted(windows, down, across)
         coverage, known = records.window_labels(record, starts, windowing)
@@ -110,7 +116,7 @@ class Clips:
             example["scene"] = scene_cache.lookup(record["scene"], starts // windowing.stride_frames, flipped)
         return example
 
-    def _finish(self, batch: dict[str, tf.Tensor]) -> dict[str, tf.Tensor]:
+    def finish(self, batch: Batch) -> Batch:
         if self._augmented:
             batch = augmentation.relit_and_blended(batch, self.recipe.blend)
-        return batch | {"windows": tf.cast(batch["windows"], tf.float32), "known": batch["known"] * batch["present"]}
+        return {**batch, "windows": tf.cast(batch["windows"], tf.float32), "known": batch["known"] * batch["present"]}

@@ -18,7 +18,7 @@ _PASSES, _MOST_BATCHES = 3, 400
 def fit(learner: keras.Model, validation: Clips) -> np.ndarray:
     predict = tf.function(lambda batch: learner({name: batch[name] for name in learner.input}), autograph=False)
     count = min(_PASSES * validation.batches_an_epoch, _MOST_BATCHES)
-    batches = validation.batches(0, tf.distribute.InputContext()).take(count)
+    batches = validation.batches(0, tf.distribute.InputContext()).take(count).map(validation.finish)
     found = [np.stack([*predict(batch), batch["coverage"], batch["known"]]) for batch in batches]
     by_class = np.concatenate(found, axis=1).reshape(4, -1, found[0].shape[-1]).transpose(2, 0, 1)
     return np.array([best_share(*rows[:3, rows[3] > 0]) for rows in by_class])

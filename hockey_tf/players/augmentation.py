@@ -10,55 +10,58 @@ from hockey_tf import skeleton
 
 _LOG_GAIN, _BRIGHTNESS, _COLOUR_MIX, _LARGEST_PATCH = 0.35, 30.0, 0.25, 0.3
 _JITTER, _STRAY_SHARE, _STRAY_DISTANCE = 0.012, 0.04, 0.1
+MOVE_DRAWS, JITTER_DRAWS = 5, 3
 
 
 @dataclasses.dataclass(frozen=True)
 class Move:
-    """A point p goes to `matrix (p - centre) + centre + shift`."""
+    """One for each example of a batch. A point p goes to `matrix (p - centre) + centre + shift`."""
 
     matrix: tf.Tensor
     shift: tf.Tensor
     flipped: tf.Tensor
 
     @classmethod
-    def of(cls, flipped: Any = False, scale: Any = 1.0, degrees: Any = 0.0, shift: Any = (0.0, 0.0)) -> "Move":
-        cos, sin = tf.cos(degrees * math.pi / 180), tf.sin(degrees * math.pi / 180)
+    def of(cls, flipped: Any, scale: Any, degrees: Any, shift: Any) -> "Move":
+        """`shift` is (batch, 2), and the others are (batch,)."""
+        cos, sin = scale * tf.cos(degrees * math.pi / 180), scale * tf.sin(degrees * math.pi / 180)
         side = 1 - 2 * tf.cast(flipped, tf.float32)
-        return cls(scale * tf.stack([[side * cos, -sin], [side * sin, cos]]), tf.stack(shift), tf.cast(flipped, bool))
+        return cls(tf.reshape(tf.stack([side * cos, -sin, side * sin, cos], axis=1), [-1, 2, 2]), shift, flipped)
 
     @classmethod
-    def draw(cls, seed: tf.Tensor, flip: bool, strength: float) -> "Move":
-        """At a strength of 1, up to 25 degrees, a third in scale, and 8% of the crop each way."""
-        mirror, *draws = tf.unstack(tf.random.stateless_uniform([5], seed, -1, 1))
-        zoom, turn, across, down = (strength * each for each in draws)
-        return cls.of(mirror < (0 if flip else -1), tf.exp(0.28 * zoom), 25 * turn, (0.08 * across, 0.08 * down))
+    def drawn(cls, draws: tf.Tensor, flip: bool, strength: float) -> "Move":
+        """From (batch, 5), 0 to 1. At a strength of 1, up to 25 degrees, a third in scale, and 8% of the crop."""
+        _, zoom, turn, *shift = tf.unstack(strength * (2 * draws - 1), axis=1)
+        return cls.of(draws[:, 0] < 0.5 * flip, tf.exp(0.28 * zoom), 25 * turn, 0.08 * tf.stack(shift, axis=1))
 
     def joints(self, joints: tf.Tensor) -> tf.Tensor:
-        """(..., 18, 2). A flip also swaps left and right."""
-        moved = self._turned(joints - 0.5) + 0.5 + self.shift
-        return tf.where(self.flipped, tf.gather(moved, skeleton.MIRRORED, axis=-2), moved)
+        """(batch, frames, 18, 2). A flip also swaps left and right."""
+        moved = tf.matmul(joints - 0.5, self.matrix[:, None], transpose_b=True) + 0.5 + self.shift[:, None, None]
+        return tf.where(self.flipped[:, None, None, None], tf.gather(moved, skeleton.MIRRORED, axis=-2), moved)
 
-    def picture(self, picture: tf.Tensor, pixels: int, fill: str = "CONSTANT") -> tf.Tensor:
-        """From any square (side, side, channels) to (pixels, pixels, channels)."""
-        side, back = picture.shape[0], tf.linalg.inv(self.matrix)
+    def pictures(
+        self, pictures: tf.Tensor, pixels: int, sampling: str = "BILINEAR", fill: str = "CONSTANT"
+    ) -> tf.Tensor:
+        """From any square (batch, side, side, channels) to (batch, pixels, pixels, channels)."""
+        side, back = pictures.shape[1], tf.linalg.inv(self.matrix)
         corner = side * (tf.linalg.matvec(back, 0.5 / pixels - 0.5 - self.shift) + 0.5) - 0.5
-        transform = tf.concat([tf.reshape(tf.concat([back * side / pixels, corner[:, None]], 1), [6]), [0, 0]], 0)
+        transforms = tf.reshape(tf.concat([back * side / pixels, corner[..., None]], axis=-1), [-1, 6])
         return tf.raw_ops.ImageProjectiveTransformV3(
-            images=picture[None],
-            transforms=transform[None],
+            images=pictures,
+            transforms=tf.pad(transforms, [[0, 0], [0, 2]]),
             output_shape=[pixels, pixels],
             fill_value=0.0,
-            interpolation="BILINEAR",
+            interpolation=sampling,
             fill_mode=fill,
-        )[0]
+        )
 
     def flow(self, flow: tf.Tensor) -> tf.Tensor:
-        """(side, side, 4). The vectors turn, grow and flip with the picture."""
-        moved = self.picture(flow, flow.shape[0], fill="NEAREST")
-        return tf.reshape(self._turned(tf.reshape(moved, [-1, 2])), flow.shape)
-
-    def _turned(self, vectors: tf.Tensor) -> tf.Tensor:
-        return tf.tensordot(vectors, tf.transpose(self.matrix), 1)
+        """From float16 (batch, side, side, 4) to float32. The vectors turn, grow and flip with the picture."""
+        side = flow.shape[1]
+        # Flow is smooth, so the nearest cell will do, and its four numbers can then move as one.
+        cells = self.pictures(tf.bitcast(flow, tf.int64)[..., None], side, "NEAREST", "NEAREST")
+        vectors = tf.reshape(tf.cast(tf.bitcast(cells, tf.float16), tf.float32), [-1, 2 * side**2, 2])
+        return tf.reshape(tf.matmul(vectors, self.matrix, transpose_b=True), [-1, side, side, 4])
 
 
 def relit(picture: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
@@ -76,8 +79,7 @@ def relit(picture: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
     return tf.where(rows[:, None, None] & columns[:, None], 255 * grey, picture)
 
 
-def jittered(joints: tf.Tensor, seed: tf.Tensor) -> tf.Tensor:
-    """Moves every joint a little and a few of them far, as a pose network's errors do."""
-    noise_seed, stray_seed = tf.unstack(tf.random.split(seed))
-    strays = tf.random.stateless_uniform([*joints.shape[:-1], 1], stray_seed) < _STRAY_SHARE
-    return joints + tf.random.stateless_normal(joints.shape, noise_seed) * tf.where(strays, _STRAY_DISTANCE, _JITTER)
+def jittered(joints: tf.Tensor, draws: tf.Tensor) -> tf.Tensor:
+    """Moves every joint a little and a few far, as a pose network's errors do. Each has three draws, from 0 to 1."""
+    noise = tf.math.ndtri(tf.clip_by_value(draws[..., :2], 1e-6, 1 - 1e-6))
+    return joints + noise * tf.where(draws[..., 2:] < _STRAY_SHARE, _STRAY_DISTANCE, _JITTER)

@@ -14,9 +14,11 @@ from hockey_tf.players.augmentation import Move
 from hockey_tf.players.recipes import PlayersRecipe
 from hockey_tf.players.records import Record
 from hockey_tf.training import streams
+from hockey_tf.training.trainer import Batch
 
 _SHUFFLED_RECORDS = 2000
 _ACTION_STRENGTH = 0.5
+_JITTER_SHAPE = (*records.JOINTS_SHAPE[:2], augmentation.JITTER_DRAWS)
 
 
 @dataclasses.dataclass(frozen=True)
@@ -31,8 +33,8 @@ class _Files:
         files = streams.shuffled(tf.data.Dataset.from_tensor_slices(self.paths), len(self.paths), file_seed)
         return streams.shuffled(files.interleave(tf.data.TFRecordDataset, 16), _SHUFFLED_RECORDS, record_seed)
 
-    def _move(self, seed: tf.Tensor, strength: float) -> Move:
-        return Move.draw(seed, self.training and self.recipe.flip, strength * (self.training and self.recipe.augment))
+    def _move(self, draws: tf.Tensor, strength: float) -> Move:
+        return Move.drawn(draws, self.training and self.recipe.flip, strength * (self.training and self.recipe.augment))
 
 
 @dataclasses.dataclass(frozen=True)
@@ -51,7 +53,7 @@ class Frames(_Files):
 
     def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         order = streams.Order(self.recipe.seed, self.recipe.batch_size, self.batches_an_epoch)
-        return order.batches(self._draws, self._example, first_step, context).map(self._with_targets).prefetch(2)
+        return order.batches(self._draws, self._example, first_step, context)
 
     def _draws(self, seed: tf.Tensor) -> tf.data.Dataset:
         def one_frame_of_each(frame: tf.Tensor) -> tf.data.Dataset:
@@ -61,13 +63,14 @@ class Frames(_Files):
 
     def _example(self, drawn: Record, seed: tf.Tensor) -> Record:
         move_seed, light_seed = tf.unstack(tf.random.split(seed))
-        record, move, pixels = records.parse(drawn["record"]), self._move(move_seed, 1.0), self.recipe.pose_pixels
-        image = move.picture(tf.cast(records.decode(record["frames"][drawn["frame"]], pixels), tf.float32), pixels)
+        record, frame, pixels = records.parse(drawn["record"]), drawn["frame"], self.recipe.pose_pixels
+        move = self._move(tf.random.stateless_uniform([1, augmentation.MOVE_DRAWS], move_seed), 1.0)
+        image = move.pictures(tf.cast(records.decode(record["frames"][frame], pixels), tf.float32)[None], pixels)[0]
         if self.training and self.recipe.augment and self.recipe.relight:
             image = augmentation.relit(image, light_seed)
-        return {"image": image, "joints": move.joints(record["joints"][drawn["frame"]])}
+        return {"image": image, "joints": move.joints(record["joints"][None])[0, frame]}
 
-    def _with_targets(self, batch: Record) -> Record:
+    def finish(self, batch: Batch) -> Batch:
         wanted = targets.pose_targets(batch["joints"], self.network.cells, self.network.sigma_cells)
         return {"image": batch["image"], **wanted}
 
@@ -88,23 +91,25 @@ class Actions(_Files):
 
     def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         order = streams.Order(self.recipe.seed, self.recipe.action_batch_size, self.batches_an_epoch)
-        return order.batches(self._shuffled, self._example, first_step, context).map(self._with_features).prefetch(2)
+        draws = augmentation.MOVE_DRAWS + math.prod(_JITTER_SHAPE)
+        return order.whole_batches(self._shuffled, self._parsed, draws, first_step, context)
 
     def each_once(self) -> tf.data.Dataset:
-        examples = tf.data.TFRecordDataset(self.paths).map(lambda each: self._example(each, tf.zeros(2, tf.int64)))
-        return examples.batch(64).map(self._with_features)
+        """For validation, finished."""
+        return tf.data.TFRecordDataset(self.paths).batch(64).map(lambda each: self.finish(self._parsed(each)))
 
-    def _example(self, serialised: tf.Tensor, seed: tf.Tensor) -> Record:
-        with_flow = self.recipe.flow != "none"
-        seen = observations.parse(serialised, FLOW_SHAPE if with_flow else (1, 1, 0))
-        joints, flow = seen["predicted"][..., :2], seen["flow"]
+    def finish(self, batch: Batch) -> Batch:
+        joints, flow = batch["predicted"][..., :2], batch["flow"]
         if self.training:
-            move_seed, jitter_seed = tf.unstack(tf.random.split(seed))
-            move = self._move(move_seed, _ACTION_STRENGTH)
-            joints = move.joints(tf.where(tf.math.is_nan(seen["joints"]), joints, seen["joints"]))
-            flow = move.flow(flow) if with_flow else flow
-            joints = augmentation.jittered(joints, jitter_seed) if self.recipe.augment else joints
-        return {"joints": joints, "action": seen["action"]} | ({"flow": flow} if with_flow else {})
+            move_draws, jitter_draws = tf.split(batch["draws"], [augmentation.MOVE_DRAWS, -1], axis=1)
+            move = self._move(move_draws, _ACTION_STRENGTH)
+            joints = move.joints(tf.where(tf.math.is_nan(batch["joints"]), joints, batch["joints"]))
+            flow = move.flow(flow) if self.recipe.flow != "none" else flow
+            if self.recipe.augment:
+                joints = augmentation.jittered(joints, tf.reshape(jitter_draws, [-1, *_JITTER_SHAPE]))
+        found = features.for_recipe(joints, self.recipe, self.learnt_joints)
+        return {"features": found, "flow": tf.cast(flow, tf.float32), "action": batch["action"]}
 
-    def _with_features(self, batch: Record) -> Record:
-        return batch | {"features": features.for_recipe(batch["joints"], self.recipe, self.learnt_joints)}
+    def _parsed(self, serialised: tf.Tensor, draws: tf.Tensor | None = None) -> Record:
+        seen = observations.parse(serialised, FLOW_SHAPE if self.recipe.flow != "none" else (1, 1, 0))
+        return seen if draws is None else seen | {"draws": draws}

@@ -43,10 +43,13 @@ def fill(folder: Path, manifest: Manifest, split: str, recogniser: Recogniser) -
 
 
 def parse(serialised: tf.Tensor, flow_shape: tuple[int, ...]) -> records.Record:
+    """A batch at once."""
     shapes = {"joints": records.JOINTS_SHAPE, "predicted": (*records.JOINTS_SHAPE[:2], 3), "flow": flow_shape}
-    found = tf.io.parse_single_example(serialised, {name: tf.io.FixedLenFeature([], tf.string) for name in _TYPES})
-    fields = {name: tf.reshape(tf.io.decode_raw(found[name], _TYPES[name]), shapes.get(name, [])) for name in _TYPES}
-    return fields | {"flow": tf.cast(fields["flow"], tf.float32)}
+    found = tf.io.parse_example(serialised, {name: tf.io.FixedLenFeature([], tf.string) for name in _TYPES})
+    return {
+        name: tf.reshape(tf.io.decode_raw(found[name], dtype), [tf.size(serialised), *shapes.get(name, [])])
+        for name, dtype in _TYPES.items()
+    }
 
 
 def _serialised(batches: Iterable[dict[str, np.ndarray]]) -> Iterator[bytes]:

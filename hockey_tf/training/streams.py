@@ -6,50 +6,75 @@ from typing import Any
 
 import tensorflow as tf
 
+from hockey_tf import threads
+
 _MOST_PASSES = 1000
+Draw = Callable[[tf.Tensor], tf.data.Dataset]
+"""From a seed to one shuffled pass over the data, not yet decoded."""
 
 
 @dataclasses.dataclass(frozen=True)
 class Order:
+    """Each method gives one worker's share of each batch, from `first_step` on and without end."""
+
     seed: int
     batch_size: int
     batches_an_epoch: int
 
     def batches(
         self,
-        draw: Callable[[tf.Tensor], tf.data.Dataset],
+        draw: Draw,
         make_example: Callable[[Any, tf.Tensor], Any],
         first_step: int,
         context: tf.distribute.InputContext,
     ) -> tf.data.Dataset:
-        """This worker's share of each batch, from `first_step` on and without end.
+        """`make_example` decodes and augments one element, by a seed."""
+        examples = self._numbered(draw, first_step, context).map(
+            lambda number, element: make_example(element, tf.random.fold_in(self._seeds()[1], number)),
+            num_parallel_calls=2 * threads.CORES,
+        )
+        return examples.batch(context.get_per_replica_batch_size(self.batch_size), drop_remainder=True).prefetch(2)
 
-        Args:
-            draw: From a seed to one shuffled pass over the data, not yet decoded.
-            make_example: From one such element and a seed to a decoded, augmented example.
-            first_step: The number of batches already trained on.
-            context: Says which worker this is.
-        """
-        first_epoch, steps_done = divmod(first_step, self.batches_an_epoch)
-        draw_seed, example_seed = tf.unstack(tf.random.split(tf.constant([self.seed, 0], tf.int64)))
+    def whole_batches(
+        self,
+        draw: Draw,
+        make_batch: Callable[[Any, tf.Tensor], Any],
+        draws: int,
+        first_step: int,
+        context: tf.distribute.InputContext,
+    ) -> tf.data.Dataset:
+        """For elements too cheap to handle singly. `make_batch` also gets (batch, draws) numbers from 0 to 1."""
 
+        def with_draws(numbers: tf.Tensor, elements: Any) -> Any:
+            seed = tf.random.fold_in(self._seeds()[1], numbers[0] // self.batch_size)
+            of_all_workers = tf.random.stateless_uniform([self.batch_size, draws], seed)
+            return make_batch(elements, tf.gather(of_all_workers, numbers % self.batch_size))
+
+        size = context.get_per_replica_batch_size(self.batch_size)
+        batches = self._numbered(draw, first_step, context).batch(size, drop_remainder=True)
+        return batches.map(with_draws, num_parallel_calls=2).prefetch(2)
+
+    def _seeds(self) -> list[tf.Tensor]:
+        """Of the order, and of the examples."""
+        return tf.unstack(tf.random.split(tf.constant([self.seed, 0], tf.int64)))
+
+    def _numbered(self, draw: Draw, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         def epoch(number: tf.Tensor) -> tf.data.Dataset:
             # Sampled passes vary a little in length, so a short one is topped up from the next.
-            seed = tf.random.fold_in(draw_seed, number)
+            seed = tf.random.fold_in(self._seeds()[0], number)
             passes = tf.data.Dataset.range(_MOST_PASSES).flat_map(lambda n: draw(tf.random.fold_in(seed, n)))
             return passes.take(self.batches_an_epoch * self.batch_size)
 
+        first_epoch, steps_done = divmod(first_step, self.batches_an_epoch)
         elements = tf.data.Dataset.counter(first_epoch).flat_map(epoch).skip(steps_done * self.batch_size)
-        replica_batch = context.get_per_replica_batch_size(self.batch_size)
-        workers, own_replicas = context.num_input_pipelines, context.num_replicas_in_sync // context.num_input_pipelines
-        own = elements.enumerate(first_step * self.batch_size).filter(
-            lambda number, _: number // (replica_batch * own_replicas) % workers == context.input_pipeline_id
-        )
-        examples = own.map(
-            lambda number, element: make_example(element, tf.random.fold_in(example_seed, number)),
-            num_parallel_calls=tf.data.AUTOTUNE,
-        )
-        return examples.batch(replica_batch, drop_remainder=True)
+        # The autotuner would track the small datasets that are made for each record, at a sixth of the input's time.
+        options = tf.data.Options()
+        options.autotune.enabled = False
+        numbered = elements.enumerate(first_step * self.batch_size).with_options(options)
+        if (workers := context.num_input_pipelines) == 1:
+            return numbered
+        share = self.batch_size // workers
+        return numbered.filter(lambda number, _: number // share % workers == context.input_pipeline_id)
 
 
 def shuffled(dataset: tf.data.Dataset, held: int, seed: tf.Tensor) -> tf.data.Dataset:

@@ -30,6 +30,9 @@ class Examples(Protocol):
     def batches(self, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         """This worker's share of each batch, from a given step on and without end."""
 
+    def finish(self, batch: Batch) -> Batch:
+        """The arithmetic on a whole batch. It runs in the step, on the device, so that the input stays small."""
+
 
 @dataclasses.dataclass(frozen=True)
 class Job:
@@ -126,7 +129,7 @@ class Trainer:
         def replica_step(batch: Batch) -> tf.Tensor:
             with tf.GradientTape() as tape:
                 # No model has batch norm, so `training` turns on dropout and nothing else.
-                loss = self._share_of_loss(job, batch, training=self._recipe.dropout)
+                loss = self._share_of_loss(job, job.examples.finish(batch), training=self._recipe.dropout)
                 scaled = optimizer.scale_loss(loss + sum(job.model.losses) / self._strategy.num_replicas_in_sync)
             variables = job.model.trainable_variables
             optimizer.apply(tape.gradient(scaled, variables), variables)
@@ -135,7 +138,7 @@ class Trainer:
         return self._summed_over_replicas(replica_step)
 
     def _validation_function(self, job: Job) -> Callable[[], float]:
-        step = self._summed_over_replicas(lambda batch: self._share_of_loss(job, batch, training=False))
+        step = self._summed_over_replicas(lambda batch: self._share_of_loss(job, job.validation.finish(batch), False))
         replicas, share = self._strategy.num_replicas_in_sync, _VALIDATION_SHARE * job.examples.batches_an_epoch
         steps = min(job.validation.batches_an_epoch, 1 + int(share), _MOST_VALIDATION_STEPS)
 

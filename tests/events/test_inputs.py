@@ -16,7 +16,9 @@ def clips_of(manifest, sampling=None, **settings):
 
 
 def take(clips, count, first_step=0):
-    batches = list(clips.batches(first_step, tf.distribute.InputContext()).take(count).as_numpy_iterator())
+    batches = list(
+        clips.batches(first_step, tf.distribute.InputContext()).take(count).map(clips.finish).as_numpy_iterator()
+    )
     return {key: np.concatenate([batch[key] for batch in batches]) for key in batches[0]}
 
 

@@ -44,21 +44,27 @@ def test_features_are_coordinates_in_heads_and_angles_in_half_turns():
 
 
 def test_a_flip_swaps_sides_and_a_quarter_turn_turns_the_flow():
-    assert Move.of(flipped=True).joints(POSE)[0, 0].numpy() == pytest.approx([1 - POSE[0, 5, 0], POSE[0, 5, 1]])
-    flow = tf.tile([[[1.0, 0, 0, 2]]], [56, 56, 1])
-    assert Move.of(flipped=True).flow(flow)[20, 20].numpy() == pytest.approx([-1, 0, 0, 2])
-    assert Move.of(scale=2.0, degrees=90.0).flow(flow)[20, 20].numpy() == pytest.approx([0, 2, -4, 0], abs=1e-5)
+    moves = Move.of(np.array([True, False]), np.float32([1, 2]), np.float32([0, 90]), tf.zeros((2, 2)))
+    moved = moves.joints(tf.stack([POSE, POSE]))
+    assert moved[0, 0, 0].numpy() == pytest.approx([1 - POSE[0, 5, 0], POSE[0, 5, 1]])
+    flow = moves.flow(tf.tile(np.float16([[[[1, 0, 0, 2]]]]), [2, 56, 56, 1]))
+    assert flow[:, 20, 20].numpy() == pytest.approx(np.array([[-1, 0, 0, 2], [0, 2, -4, 0]]), abs=1e-5)
 
 
-@pytest.mark.parametrize("seed", range(4))
-def test_one_draw_moves_picture_joints_and_flow_together(seed):
-    move, grid = Move.draw(tf.constant([seed, 1]), flip=True, strength=1.0), (np.arange(56) + 0.5) / 56
-    spot = np.exp(-((grid - 0.4) ** 2 + (grid[:, None] - 0.6) ** 2) / 0.004).astype(np.float32)[..., None]
-    joints = np.tile(np.float32([0.4, 0.6]), (18, 1))
-    for moved in (move.picture(tf.constant(spot), 56), tf.norm(move.flow(tf.constant(spot.repeat(4, -1))), axis=-1)):
-        weight = np.reshape(moved, (56, 56)) / np.sum(moved)
-        assert [weight.sum(0) @ grid, weight.sum(1) @ grid] == pytest.approx(move.joints(joints)[6].numpy(), abs=1e-3)
-    assert 0 < np.abs(augmentation.jittered(tf.constant(joints), [seed, 0]) - joints).mean() < 0.05
+def test_one_draw_moves_picture_joints_and_flow_together():
+    moves, grid = Move.drawn(tf.random.stateless_uniform([6, 5], [0, 1]), True, 1.0), (np.arange(56) + 0.5) / 56
+    spots = np.exp(-((grid - 0.4) ** 2 + (grid[:, None] - 0.6) ** 2) / 0.004)[None, ..., None].repeat(6, axis=0)
+    joints = moves.joints(np.tile(np.float32([0.4, 0.6]), (6, 1, 18, 1)))[:, 0, 6].numpy()
+    flow = tf.norm(moves.flow(tf.constant(spots.repeat(4, -1), tf.float16)), axis=-1)
+    for moved, cells in (moves.pictures(tf.constant(spots, tf.float32), 56), 0.05), (flow, 0.5):
+        weights = np.reshape(moved, (6, 56, 56)) / np.reshape(moved, (6, -1)).sum(axis=1)[:, None, None]
+        assert np.c_[weights.sum(1) @ grid, weights.sum(2) @ grid] == pytest.approx(joints, abs=cells / 56)
+
+
+def test_jitter_is_normal_and_a_stray_goes_further():
+    # 84.13% of a normal variable lies below one deviation.
+    found = augmentation.jittered(tf.zeros((2, 2)), tf.constant([[0.8413, 0.5, 0.9], [0.5, 0.1587, 0.01]]))
+    assert found.numpy() == pytest.approx(np.array([[0.012, 0], [0, -0.1]]), abs=1e-4)
 
 
 def test_dis_flow_is_in_cells_of_its_grid():

@@ -38,9 +38,11 @@ def fit(folder, stop_after=None, **settings):
         optimizer=functools.partial(optimizers.build, "muon", recipe.learning_rate, 0.01),
         loss=lambda batch, outputs: tf.square(outputs - batch["y"])[:, 0],
         batch_size=8,
-        examples=SimpleNamespace(batches=lambda *own: batches(*own).take(stop_after or -1), batches_an_epoch=5),
+        examples=SimpleNamespace(
+            batches=lambda *own: batches(*own).take(stop_after or -1), batches_an_epoch=5, finish=dict
+        ),
         epochs=20,
-        validation=SimpleNamespace(batches=batches, batches_an_epoch=2),
+        validation=SimpleNamespace(batches=batches, batches_an_epoch=2, finish=dict),
     )
     coach.fit(job)
     error = np.abs(model({"x": np.eye(3, dtype=np.float32)}).numpy().ravel() - [2, -1, 0]).max()
