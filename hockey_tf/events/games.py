@@ -1,6 +1,7 @@
 """Finds the videos of a data folder and their labels, and checks both before any work starts."""
 
 import dataclasses
+import functools
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
@@ -53,6 +54,7 @@ class DataFolder:
     games: tuple[Game, ...]
     left_out: tuple[str, ...] = ()
 
+    @functools.cached_property
     def fingerprint(self) -> str:
         games = [(game.name, game.digest, game.labels.to_rows()) for game in self.games]
         return storage.fingerprint([self.classes, games])

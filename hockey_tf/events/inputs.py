@@ -67,7 +67,7 @@ class Clips:
         # The draws of one record share its bytes.
         draws_a_record = max(1.0, self.batches_an_epoch * self.recipe.batch_size / summary.records)
         held = math.ceil(_SHUFFLE_BYTES * summary.records / summary.record_bytes * min(draws_a_record, 2))
-        return streams.shuffled(found.flat_map(anchored), held, shuffle_seed)
+        return streams.shuffled(found.prefetch(8).flat_map(anchored), held, shuffle_seed)
 
     def _read_shard(self, path: tf.Tensor, scenes_path: tf.Tensor) -> tf.data.Dataset:
         found = tf.data.TFRecordDataset(path).map(lambda each: records.parse(each, len(self.manifest.classes)))

@@ -1,7 +1,6 @@
 """What `manifest.json` says of a folder of event records."""
 
 import dataclasses
-from pathlib import Path
 from typing import Any
 
 from hockey_tf.events.windows import Windowing
@@ -29,16 +28,8 @@ class SplitSummary:
         return cls(dict.fromkeys(classes, 0), dict.fromkeys(classes, 0))
 
     def add(self, other: "SplitSummary") -> None:
-        for name in (
-            "shards",
-            "games",
-            "records",
-            "record_bytes",
-            "windows",
-            "pixels",
-            "pixel_sum",
-            "pixel_square_sum",
-        ):
+        counts = ("records", "record_bytes", "windows", "pixels", "pixel_sum", "pixel_square_sum")
+        for name in ("shards", "games", *counts):
             setattr(self, name, getattr(self, name) + getattr(other, name))
         for name in self.positives:
             self.positives[name] += other.positives[name]
@@ -51,33 +42,19 @@ class SplitSummary:
 
 
 @dataclasses.dataclass(frozen=True)
-class Manifest:
+class Manifest(record_folder.Manifest):
     """`games` gives each game's `path`, `digest` and `labels` by its name. `left_out` says why any is missing."""
 
-    folder: Path
+    task = "events"
+    splits: dict[str, SplitSummary]
     recipe: str
     windowing: Windowing
     record_steps: int
     split: str
-    classes: tuple[str, ...]
-    data_fingerprint: str
-    fingerprint: str
-    splits: dict[str, SplitSummary]
     games: dict[str, dict[str, Any]]
     left_out: list[str]
 
-    def write(self) -> None:
-        fields = dataclasses.asdict(self)
-        del fields["folder"]
-        record_folder.finish(self.folder, "events", fields)
-
-    @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        fields = record_folder.read_manifest(folder, "events")
-        fields["windowing"] = Windowing.from_json(fields["windowing"])
-        fields["classes"] = tuple(fields["classes"])
-        fields["splits"] = {name: SplitSummary(**summary) for name, summary in fields["splits"].items()}
-        return cls(folder, **fields)
-
-    def shard_paths(self, split: str) -> list[str]:
-        return [str(self.folder / name) for name in self.splits[split].shards]
+    @staticmethod
+    def _typed(fields: dict[str, Any]) -> dict[str, Any]:
+        splits = {name: SplitSummary(**summary) for name, summary in fields["splits"].items()}
+        return {"splits": splits, "windowing": Windowing.from_json(fields["windowing"])}

@@ -10,7 +10,7 @@ from hockey_tf.events import crops, games, preparation, splits, starting_point, 
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.recipes import RECIPES
 from hockey_tf.timeline.reading import Reading
-from hockey_tf.training import dealing, record_folder
+from hockey_tf.training import dealing
 from hockey_tf.training.run_folder import RunFolder
 
 
@@ -27,15 +27,13 @@ class Plan:
         if imported:
             raise InputError(f"--init={imported[0]}: for events it takes the folder of a finished run.")
         self._earlier, implied = earlier, earlier.settings(starting_point.SHAPE_OF_NETWORK) if earlier else {}
-        self._source = (
-            Manifest.read(data) if record_folder.holds_records(data) else games.read_data_folder(data, reading)
-        )
+        self._source = Manifest.find(data) or games.read_data_folder(data, reading)
         if isinstance(source := self._source, Manifest):
             implied |= {"name": source.recipe, "split": source.split}
             implied |= {"width": source.windowing.width, "height": source.windowing.height}
         implied_name = implied.pop("name", "events")
         self.recipe = RECIPES[recipe or implied_name].override(implied | dict(settings))
-        self.data_fingerprint = source.fingerprint if isinstance(source, Manifest) else source.fingerprint()
+        self.data_fingerprint = source.fingerprint
 
     def prepare(self, run: RunFolder) -> dict[str, Any]:
         """Finds the starting weights and writes the records. Returns what `run.json` says of them."""

@@ -54,7 +54,7 @@ def prepare(
     windowing = recipe.windowing(crops.as_shares(recipe.crop, [game.path for game in data.games]))
     parts = splits.SPLITTERS[recipe.split](data, recipe.seed)
     dealt = [(part.game.name, part.split or recipe.seed, part.start_s, str(part.end_s)) for part in parts]
-    fingerprint = storage.fingerprint([data.fingerprint(), dataclasses.asdict(windowing), recipe.record_steps, dealt])
+    fingerprint = storage.fingerprint([data.fingerprint, dataclasses.asdict(windowing), recipe.record_steps, dealt])
     if record_folder.is_finished(folder, fingerprint):
         return Manifest.read(folder)
     _check_classes_are_labelled(data, parts)
@@ -79,7 +79,7 @@ def prepare(
         for game in (part.game for part in parts if part.game.name not in unread)
     }
     settings = (recipe.name, windowing, recipe.record_steps, recipe.split)
-    Manifest(folder, *settings, data.classes, data.fingerprint(), fingerprint, summaries, games, left_out).write()
+    Manifest(folder, data.classes, data.fingerprint, fingerprint, summaries, *settings, games, left_out).write()
     return Manifest.read(folder)
 
 

@@ -13,6 +13,7 @@ from hockey_tf.models.event_network import EventNetwork
 from hockey_tf.serving.export import Outputs, signature
 
 _LUMA = (0.299, 0.587, 0.114)
+_GROUP_FRAMES = 10
 
 
 def build(network: EventNetwork, spec: ModelSpec) -> dict[str, Any]:
@@ -29,7 +30,10 @@ def build(network: EventNetwork, spec: ModelSpec) -> dict[str, Any]:
         return {"scores": scores, "active": scores >= [rule.threshold for rule in spec.rules]}
 
     def score(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor]) -> Outputs:
-        features = embed(_windows(frames, to_grey, windowing))["features"]
+        def of_clip(clip: tf.Tensor) -> tf.Tensor:
+            return embed(_windows(_in_groups(to_grey, clip), windowing)[None])["features"][0]
+
+        features = tf.map_fn(of_clip, frames, parallel_iterations=2, fn_output_signature=tf.float32)
         return classify(features, tf.ones(tf.shape(features)[:2], bool))
 
     @signature(frames=([None, None, None, None, 3], tf.uint8))
@@ -58,13 +62,22 @@ def warm_up_requests(network: EventNetwork, spec: ModelSpec) -> dict[str, dict[s
     }
 
 
-def _windows(frames: tf.Tensor, to_grey: Callable[[tf.Tensor], tf.Tensor], windowing: Windowing) -> tf.Tensor:
-    """From (batch, time, ...) to uint8 (batch, steps, *windowing.shape). Too few frames repeat the last."""
-    batch, time = tf.shape(frames)[0], tf.shape(frames)[1]
-    grey = to_grey(tf.reshape(frames, tf.concat([[-1], tf.shape(frames)[2:]], axis=0)))
-    grey = tf.reshape(grey, [batch, time, windowing.height, windowing.width])
+def _windows(grey: tf.Tensor, windowing: Windowing) -> tf.Tensor:
+    """From (time, height, width) to (steps, *windowing.shape). Too few frames repeat the last."""
+    time = tf.shape(grey)[0]
     starts = tf.range(tf.maximum(windowing.steps_in(time), 1)) * windowing.stride_frames
-    return tf.gather(grey, tf.minimum(starts[:, None] + tf.range(windowing.window_frames), time - 1), axis=1)
+    return tf.gather(grey, tf.minimum(starts[:, None] + tf.range(windowing.window_frames), time - 1))
+
+
+def _in_groups(to_grey: Callable[[tf.Tensor], tf.Tensor], frames: tf.Tensor) -> tf.Tensor:
+    """A few frames at a time, since their float pixels then stay in the CPU's cache."""
+
+    def convert(first: tf.Tensor, done: tf.TensorArray) -> tuple[tf.Tensor, tf.TensorArray]:
+        return first + _GROUP_FRAMES, done.write(first // _GROUP_FRAMES, to_grey(frames[first : first + _GROUP_FRAMES]))
+
+    greys = tf.TensorArray(tf.uint8, (tf.shape(frames)[0] - 1) // _GROUP_FRAMES + 1, infer_shape=False)
+    _, greys = tf.while_loop(lambda first, _: first < tf.shape(frames)[0], convert, (0, greys), parallel_iterations=4)
+    return greys.concat()
 
 
 def _small_grey(pictures: tf.Tensor, windowing: Windowing) -> tf.Tensor:
@@ -79,8 +92,8 @@ def _small_grey(pictures: tf.Tensor, windowing: Windowing) -> tf.Tensor:
         lambda: tf.raw_ops.ResizeArea(images=pictures, size=size),
     )
     if channels == 3:
-        # Sixteen pixels to a row make a matrix product that runs many times quicker than one of three columns.
-        group = math.gcd(16, windowing.height * windowing.width)
+        # Eight pixels to a row make a matrix product that runs many times quicker than one of three columns.
+        group = math.gcd(8, windowing.height * windowing.width)
         small = tf.reshape(small, [-1, 3 * group]) @ np.kron(np.eye(group), _LUMA).T.astype(np.float32)
     return tf.reshape(tf.cast(small + 0.5, tf.uint8), [-1, *size])
 

@@ -1,6 +1,5 @@
 """A run's trained network in float32: its calibration and its export."""
 
-import dataclasses
 from pathlib import Path
 
 import numpy as np
@@ -11,7 +10,6 @@ from hockey_tf.events.held_out import ScoredGame
 from hockey_tf.events.manifest import Manifest
 from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.events.recipes import RECIPES
-from hockey_tf.models.event_network import EventNetwork
 from hockey_tf.models.policies import policy_scope
 from hockey_tf.serving import export
 from hockey_tf.serving.predictors import LocalPredictor
@@ -24,8 +22,11 @@ from hockey_tf.training.run_folder import RunFolder
 
 class TrainedModel:
     def __init__(self, run: RunFolder) -> None:
-        self._run, self._recipe = run, run.recipe(RECIPES)
-        self._network = self._load("float32")
+        self._run, description = run, run.description()
+        self._recipe = run.recipe(RECIPES)
+        with policy_scope("float32"):
+            self._network = networks.build(self._recipe, len(description["classes"]))
+        weights.load(run.weights, weights.by_name(self._network.models))
 
     def calibrate(self, manifest: Manifest) -> None:
         """Scores the held-out splits, and fits the event rules on validation alone."""
@@ -45,15 +46,8 @@ class TrainedModel:
 
     def export(self, base: Path) -> Path:
         spec = ModelSpec.from_json(storage.read_json(self._run.model_file))
-        reduced = dataclasses.replace(self._network, encoder=self._load("bfloat16").encoder)
-        graph, quicker = (export.Graph(each.models, signatures.build(each, spec)) for each in (self._network, reduced))
-        return export.export(base, graph, spec.to_json(), signatures.warm_up_requests(self._network, spec), quicker)
-
-    def _load(self, policy: str) -> EventNetwork:
-        with policy_scope(policy):
-            network = networks.build(self._recipe, len(self._run.description()["classes"]))
-        weights.load(self._run.weights, weights.by_name(network.models))
-        return network
+        graph = export.Graph(self._network.models, signatures.build(self._network, spec))
+        return export.export(base, graph, spec.to_json(), signatures.warm_up_requests(self._network, spec))
 
     def _fit_rules(self, validation: list[ScoredGame], manifest: Manifest) -> tuple[EventRule, ...]:
         stretches = [(scores, game.labels) for game in validation for scores in game.stretches]

@@ -9,7 +9,7 @@ from hockey_tf.events.held_out import ScoredGame
 from hockey_tf.events.model_spec import ModelSpec
 from hockey_tf.timeline.events import class_key
 from hockey_tf.timeline.reading import Reading
-from hockey_tf.training import dealing, record_folder
+from hockey_tf.training import dealing
 from hockey_tf.training.dealing import SPLITS
 from hockey_tf.training.run_folder import RunFolder
 
@@ -23,10 +23,8 @@ def saved(run: RunFolder) -> tuple[str, list[ScoredGame]]:
 def score(run: RunFolder, data: Path, reading: Reading) -> tuple[str, list[ScoredGame]]:
     """Scores the least seen of a folder's games. The split is named by what they were to this run."""
     description = run.description()
-    source = (
-        manifest.Manifest.read(data) if record_folder.holds_records(data) else games.read_data_folder(data, reading)
-    )
-    fingerprint = source.data_fingerprint if isinstance(source, manifest.Manifest) else source.fingerprint()
+    source = manifest.Manifest.find(data) or games.read_data_folder(data, reading)
+    fingerprint = source.data_fingerprint if isinstance(source, manifest.Manifest) else source.fingerprint
     if fingerprint == description["data_folder"]:
         return saved(run)
     _check_classes(data, source.classes, description["classes"])

@@ -56,12 +56,12 @@ class Correlation(layers.Layer):
     def call(self, first: Any, second: Any) -> Any:
         _, height, width, channels = first.shape
         padded = ops.pad(second, [(0, 0), (_REACH, _REACH), (_REACH, _REACH), (0, 0)])
-        offsets = itertools.product(range(2 * _REACH + 1), repeat=2)
-        # A matrix product sums the channels in float32, whatever the type of its inputs.
-        mean = ops.full((channels, 1), 1 / channels, first.dtype)
-        products = (first * padded[:, i : i + height, j : j + width] for i, j in offsets)
-        means = [ops.matmul(ops.reshape(each, (-1, channels)), mean)[:, 0] for each in products]
-        return ops.reshape(ops.transpose(ops.stack(means)), (-1, height, width, len(means)))
+        side, scaled = 2 * _REACH + 1, first / channels
+        # Every pair of pixels in two rows is multiplied, and a band kept. One product beats many small slices.
+        band = (np.arange(width)[:, None] * (width + side) + np.arange(side)).ravel()
+        pairs = (ops.matmul(scaled, ops.swapaxes(padded[:, i : i + height], 2, 3)) for i in range(side))
+        bands = (ops.take(ops.reshape(each, (-1, width * (width + side - 1))), band, axis=1) for each in pairs)
+        return ops.concatenate([ops.reshape(each, (-1, height, width, side)) for each in bands], axis=-1)
 
 
 class Upsample(layers.Layer):

@@ -14,8 +14,3 @@ def policy_scope(policy: str) -> Iterator[None]:
         yield
     finally:
         keras.config.set_dtype_policy(before)
-
-
-def unmixed_scope() -> contextlib.AbstractContextManager[None]:
-    """Layers made in this block train in float32. A model built wholly in bfloat16, for inference, stays so."""
-    return policy_scope(keras.config.dtype_policy().variable_dtype)

@@ -7,7 +7,7 @@ from keras import layers, ops
 
 from hockey_tf.models import mobilenet
 from hockey_tf.models.event_network import ByStep, EventNetwork, Standardise, head_inputs
-from hockey_tf.models.policies import unmixed_scope
+from hockey_tf.models.policies import policy_scope
 
 TRUNK_SHARE = "final_logits/trunk_share"
 SCENE_PERIOD = 2
@@ -30,7 +30,7 @@ def build(window_shape: tuple[int, int, int], classes: int, with_scene: bool) ->
     scene, features, training_features = None, motion, motion
     if with_scene:
         # Cached for training, the trunk's features must be the ones that the float32 export will compute.
-        with unmixed_scope():
+        with policy_scope("float32"):
             scene = _scene_model(window_shape)
         inputs["scene"] = keras.Input((None, SCENE_FEATURES), name="scene")
         held = _Hold(dtype="float32")(scene(_Thin(dtype="float32")(windows)), windows)
@@ -59,8 +59,8 @@ def _apply_motion_branch(windows: keras.KerasTensor) -> keras.KerasTensor:
     # A square root lifts the contrast of dark things on dark ones, such as a puck on a jersey.
     x = Standardise(name="pixels")(16 * ops.sqrt(ops.maximum(windows, 4.0)))
     options = {"padding": "same", "activation": "relu", "kernel_initializer": "he_normal"}
-    # The gradient of small changes between frames would be lost in half precision.
-    with unmixed_scope():
+    # Half precision would round away the small changes between frames.
+    with policy_scope("float32"):
         (filters, size, stride), frames = _CHANGE_CONVOLUTION, windows.shape[2]
         x = layers.Reshape((-1, *windows.shape[3:], 1))(x)
         x = _ChangeConv3D(filters, (frames, size, size), (frames, stride, stride), name="motion_conv1", **options)(x)
@@ -131,8 +131,7 @@ class _ChangeConv3D(layers.Conv3D):
     def convolution_op(self, inputs: keras.KerasTensor, kernel: keras.KerasTensor) -> keras.KerasTensor:
         frames = np.eye(self.kernel_size[0])
         mix = np.vstack([_PICTURE_GAIN * frames[len(frames) // 2], _CHANGE_GAIN * np.diff(frames, axis=0)])
-        mixed = ops.einsum("mf,myxio->fyxio", mix.astype(np.float32), ops.cast(kernel, "float32"))
-        return super().convolution_op(inputs, ops.cast(mixed, inputs.dtype))
+        return super().convolution_op(inputs, ops.einsum("mf,myxio->fyxio", mix.astype(np.float32), kernel))
 
 
 class _Thin(layers.Layer):

@@ -19,6 +19,7 @@ class DataFolder:
     classes: tuple[str, ...]
     sequences: tuple[Sequence, ...]
 
+    @functools.cached_property
     def fingerprint(self) -> str:
         rows = [
             (each.digests, each.joints.tolist(), each.boxes.tolist(), each.action, each.video, each.frames, each.split)

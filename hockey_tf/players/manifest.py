@@ -1,7 +1,7 @@
 """What `manifest.json` says of a folder of player records."""
 
 import dataclasses
-from pathlib import Path
+from typing import Any
 
 from hockey_tf.training import record_folder
 
@@ -21,23 +21,10 @@ class SplitSummary:
 
 
 @dataclasses.dataclass(frozen=True)
-class Manifest:
-    folder: Path
-    classes: tuple[str, ...]
-    data_fingerprint: str
-    fingerprint: str
+class Manifest(record_folder.Manifest):
+    task = "players"
     splits: dict[str, SplitSummary]
 
-    def write(self) -> None:
-        fields = dataclasses.asdict(self)
-        del fields["folder"]
-        record_folder.finish(self.folder, "players", fields)
-
-    @classmethod
-    def read(cls, folder: Path) -> "Manifest":
-        fields = record_folder.read_manifest(folder, "players")
-        splits = {name: SplitSummary(**summary) for name, summary in fields["splits"].items()}
-        return cls(folder, tuple(fields["classes"]), fields["data_fingerprint"], fields["fingerprint"], splits)
-
-    def shard_paths(self, split: str) -> list[str]:
-        return [str(self.folder / name) for name in self.splits[split].shards]
+    @staticmethod
+    def _typed(fields: dict[str, Any]) -> dict[str, Any]:
+        return {"splits": {name: SplitSummary(**summary) for name, summary in fields["splits"].items()}}

@@ -10,7 +10,7 @@ from hockey_tf.players import data_folder, preparation, starting_point, trained_
 from hockey_tf.players.manifest import Manifest
 from hockey_tf.players.recipes import RECIPES
 from hockey_tf.timeline.reading import Reading
-from hockey_tf.training import dealing, record_folder
+from hockey_tf.training import dealing
 from hockey_tf.training.run_folder import RunFolder
 
 
@@ -29,9 +29,8 @@ class Plan:
         implied = earlier.settings(("name", *starting_point.SHAPE_OF_NETWORK)) if earlier else {}
         implied_name = implied.pop("name", "players")
         self.recipe = RECIPES[recipe or implied_name].override(implied | dict(settings))
-        self._source = Manifest.read(data) if record_folder.holds_records(data) else data_folder.read_data_folder(data)
-        source = self._source
-        self.data_fingerprint = source.fingerprint if isinstance(source, Manifest) else source.fingerprint()
+        self._source = Manifest.find(data) or data_folder.read_data_folder(data)
+        self.data_fingerprint = self._source.fingerprint
 
     def prepare(self, run: RunFolder) -> dict[str, Any]:
         """Finds the starting weights and writes the records. Returns what `run.json` says of them."""

@@ -35,7 +35,7 @@ def prepare(
     data: DataFolder, seed: int, folder: Path, seen: Mapping[str, str], beam_options: str | None = None
 ) -> Manifest:
     dealt = splits.split(data, seed, seen)
-    fingerprint = storage.fingerprint([data.fingerprint(), [(each.digests, each.split) for each in dealt]])
+    fingerprint = storage.fingerprint([data.fingerprint, [(each.digests, each.split) for each in dealt]])
     if record_folder.is_finished(folder, fingerprint):
         return Manifest.read(folder)
     shards, summaries = [], {}
@@ -54,7 +54,7 @@ def prepare(
     else:
         with concurrent.futures.ThreadPoolExecutor(min(8, threads.CORES)) as pool:
             list(progress.bar("Preparing records", pool.map(write_shard, missing), total=len(missing)))
-    Manifest(folder, data.classes, data.fingerprint(), fingerprint, summaries).write()
+    Manifest(folder, data.classes, data.fingerprint, fingerprint, summaries).write()
     return Manifest.read(folder)
 
 

@@ -10,7 +10,7 @@ from hockey_tf.players import data_folder, held_out
 from hockey_tf.players.held_out import Answers
 from hockey_tf.players.manifest import Manifest
 from hockey_tf.timeline.events import class_key
-from hockey_tf.training import dealing, record_folder
+from hockey_tf.training import dealing
 from hockey_tf.training.dealing import SPLITS
 from hockey_tf.training.run_folder import RunFolder
 
@@ -24,10 +24,8 @@ def saved(run: RunFolder) -> tuple[str, Answers]:
 def score(run: RunFolder, data: Path) -> tuple[str, Answers]:
     """Scores the least seen of a folder's sequences. The split is named by what they were to this run."""
     description = run.description()
-    source = Manifest.read(data) if record_folder.holds_records(data) else data_folder.read_data_folder(data)
-    if description["data_folder"] == (
-        source.data_fingerprint if isinstance(source, Manifest) else source.fingerprint()
-    ):
+    source = Manifest.find(data) or data_folder.read_data_folder(data)
+    if description["data_folder"] == (source.data_fingerprint if isinstance(source, Manifest) else source.fingerprint):
         return saved(run)
     index = {class_key(name): number for number, name in enumerate(description["classes"])}
     if unknown := [name for name in source.classes if class_key(name) not in index]:

@@ -13,13 +13,12 @@ import numpy as np
 from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.report import page
-from hockey_tf.timeline import class_list, csv_format, intervals, label_files, rows, tags
+from hockey_tf.timeline import csv_format, intervals, label_files, rows, tags
 from hockey_tf.timeline.events import IGNORE, MAX_CLASSES, OTHER_CLASSES, Event, Timeline, class_key
 from hockey_tf.timeline.reading import Reading
 from hockey_tf.timeline.scores import EventRule, Scores
 from hockey_tf.video import reader
 
-_SPLIT_FOLDERS = ("train", "val", "test")
 _MERGED = "predictions"
 _DOUBTS, _DOUBTS_APART_S = 300, 3.0
 
@@ -53,7 +52,14 @@ class Predictions:
 class ReviewedLabels:
     """The CSV holds all of the work. Its `ignore:*` row lists the classes that the person had before them."""
 
-    def __init__(self, video: reader.Video, predictions: Predictions | None, classes: Sequence[str]) -> None:
+    def __init__(
+        self,
+        video: reader.Video,
+        predictions: Predictions | None,
+        classes: Sequence[str],
+        listed: tuple[str, ...] | None,
+    ) -> None:
+        """`listed` are the classes of the data folder's `classes.txt`, and `classes` are offered too."""
         folder = video.path.parent
         same_name = (
             each for each in storage.visible(folder) if (each.stem, each.suffix.lower()) == (video.stem, ".csv")
@@ -61,9 +67,7 @@ class ReviewedLabels:
         self.path = next(same_name, folder / f"{video.stem}.csv")
         self._video, self._predictions, self._lock = video, predictions, threading.Lock()
         self._end_s = math.ceil(sum(file.measured_duration_s for file in video.files) * 1000 - 1e-3) / 1000
-        self._listed = class_list.listed_classes(
-            [folder, folder.parent] if folder.name.lower() in _SPLIT_FOLDERS else [folder]
-        )
+        self._listed = listed
         self._offered = [*(self._listed or ()), *classes, *(() if self._listed else _classes_of_neighbours(video))]
         _check_names(classes)
         storage.check_writable(folder)

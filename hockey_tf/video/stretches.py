@@ -16,7 +16,9 @@ import numpy as np
 from hockey_tf import threads
 
 _DECODERS = min(4, threads.CORES)
+# A stretch ends at the first key frame past either of the least, and is given up past either of the most.
 _LEAST_FRAMES, _MOST_FRAMES = 100, 1000
+_LEAST_BYTES, _MOST_BYTES = 8 * 2**20, 64 * 2**20
 Convert = Callable[[av.VideoFrame], np.ndarray]
 
 
@@ -67,19 +69,20 @@ class _UnusualError(Exception):
 
 def _stretches(packets: Iterator[Any]) -> Iterator[Stretch]:
     held: list[Any] = []
-    cut = 0  # Where in `held` the next stretch's key frame is, once it has come.
+    cut = size = 0  # `cut` is where in `held` the next stretch's key frame is, once it has come.
     for packet in packets:
-        if packet.pts is None or packet.is_corrupt or len(held) > _MOST_FRAMES:
+        if packet.pts is None or packet.is_corrupt or len(held) > _MOST_FRAMES or size > _MOST_BYTES:
             return
         # Frames that are stored after a key frame and shown before it need the earlier stretch too.
         if cut and packet.pts > held[cut].pts:
             first, end = held[0].pts, held[cut].pts
             shown = sorted(each.pts for each in held if first <= each.pts < end and not each.is_discard)
             yield Stretch(held, np.array([*shown, end]))
-            held, cut = held[cut:], 0
-        if not cut and packet.is_keyframe and len(held) >= _LEAST_FRAMES:
+            held, cut, size = held[cut:], 0, 0
+        if not cut and packet.is_keyframe and (len(held) >= _LEAST_FRAMES or size >= _LEAST_BYTES):
             cut = len(held)
         held.append(packet)
+        size += packet.size
 
 
 def _decode(decoder: Any, packets: Sequence[Any], stamps: list[int], convert: Convert) -> list[np.ndarray]:

@@ -7,7 +7,8 @@ from hockey_tf import storage
 from hockey_tf.errors import InputError
 from hockey_tf.report import playable, review_server
 from hockey_tf.report.review_labels import Predictions, ReviewedLabels
-from hockey_tf.timeline import label_files, scores
+from hockey_tf.timeline import class_list, label_files, scores
+from hockey_tf.training.dealing import SPLIT_NAMES
 from hockey_tf.video import reader
 from hockey_tf.workflows import results
 
@@ -28,7 +29,10 @@ def review(
         port: 0 takes any free one.
     """
     video = reader.Video(_one_game([Path(each).absolute() for each in storage.as_list(videos)]))
-    labels = ReviewedLabels(video, _read_predictions(Path(predictions), video) if predictions else None, classes)
+    folder = video.path.parent
+    listed = class_list.listed_classes([folder, folder.parent] if folder.name.lower() in SPLIT_NAMES else [folder])
+    predicted = _read_predictions(Path(predictions), video) if predictions else None
+    labels = ReviewedLabels(video, predicted, classes, listed)
     files = {playable.copy_of(file): file.measured_duration_s for file in video.files}
     return review_server.ReviewServer(video, files, labels, port)
 

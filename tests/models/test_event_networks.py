@@ -86,7 +86,9 @@ def test_a_padded_clip_scores_as_the_short_video_does():
 def test_the_folded_trunk_equals_mobilenet_as_timm_defines_it(backbone):
     tensors = safetensors.numpy.load_file(backbone / "model.safetensors")
     pictures = np.random.default_rng(0).uniform(0, 255, (1, 64, 96, 3)).astype(np.float32)
-    trunk = keras.Model(picture := keras.Input(pictures.shape[1:]), mobilenet.apply_trunk(picture))
+    trunk = keras.Model(
+        picture := keras.Input(pictures.shape[1:]), mobilenet.apply_trunk(keras.ops.transpose(picture, (0, 3, 1, 2)))
+    )
     weights.assign(weights.by_name([trunk]), mobilenet.folded_weights(tensors), backbone)
     expected = mobilenet_reference.forward(pictures[0], tensors)
     assert expected.std(axis=(0, 1)).mean() > 0.01 and np.allclose(trunk(pictures)[0], expected, atol=1e-4)

@@ -3,6 +3,7 @@ import http.client
 import json
 import re
 import threading
+import urllib.request
 
 import numpy as np
 import pytest
@@ -156,3 +157,11 @@ def test_the_least_sure_place_comes_first():
     values[20:40], values[70:76] = 1, 0.45
     doubts = Predictions(Timeline(), Scores(("a",), 0.1 + 0.2 * np.arange(100), values, 0, 20), [EventRule()])
     assert doubts.least_sure_times_s()[0] == pytest.approx(14.6, abs=0.15)
+
+
+@pytest.mark.parametrize("split", ["train", "Valid", "validation"])
+def test_a_game_in_a_split_folder_is_offered_the_classes_of_the_data_folder(tmp_path, split):
+    video = footage.write_game(tmp_path / split / "game.mp4", [], duration_s=1, labelled=False)
+    (tmp_path / "classes.txt").write_text("Icing\nOffside\n")
+    with serving(video) as server, urllib.request.urlopen(server.url) as page:
+        assert re.findall(r'"name": "(\w+)"', page.read().decode()) == ["Icing", "Offside"]

@@ -25,7 +25,7 @@ def test_a_game_has_every_class_imbalanced_overlapping_and_acted_out(seed):
 
 def test_the_folder_is_seeded_readable_and_never_overwritten(tmp_path):
     first, again = (read_data_folder(simulate(tmp_path / name, games=2, duration_s=8)) for name in "ab")
-    assert first.fingerprint() == again.fingerprint() and first.games[0].digest != first.games[1].digest
+    assert first.fingerprint == again.fingerprint and first.games[0].digest != first.games[1].digest
     assert len(list(Video(first.games[0].path).resampled(30))) == 240
     with pytest.raises(InputError, match="already holds other files"):
         simulate(tmp_path / "a")

@@ -53,6 +53,16 @@ def rate(call: Callable[[], object], count: int = 1, seconds: float = 3.0) -> fl
     return count * len(taken) / sum(taken)
 
 
+def rates_in_turn(*calls: Callable[[], object], seconds: float = 4.0) -> list[float]:
+    """Median calls a second. Taking turns, the calls share whatever disturbs the machine."""
+    for call in calls:
+        call()
+    taken: list[list[float]] = []
+    while np.sum(taken) < seconds:
+        taken.append([seconds_of(call) for call in calls])
+    return (1 / np.median(taken, axis=0)).tolist()
+
+
 def decoding_rate(video: Path) -> float:
     with av.open(str(video)) as container:
         stream = container.streams.video[0]
@@ -186,7 +196,7 @@ def players(bench: Bench) -> Iterator[Row]:
 
 
 def requests(bench: Bench) -> Iterator[Row]:
-    """The pictures already have the model's size, since the bare model takes no other."""
+    """Both sides get a ready tensor. Its pictures have the model's size, since the bare model takes no other."""
     recipes: Any = tasks.RECIPES
     events, pose = networks.build(recipes["events"], 1), players_networks.build(recipes["players"], 4).pose.model
 
@@ -199,9 +209,9 @@ def requests(bench: Bench) -> Iterator[Row]:
         "players": ("pose", "image", (128, 128, 3), tf.function(lambda image: pose({"image": image})), (128, 128, 3)),
     }
     for (recipe, (signature, key, shape, bare, bare_shape)), batch in itertools.product(cases.items(), (1, 16)):
-        model, pictures = open_model(bench.run(recipe), precision="float32"), np.zeros((batch, *shape), np.uint8)
-        ours = rate(functools.partial(model, signature, **{key: pictures}), seconds=2)
-        theirs = rate(functools.partial(bare, tf.zeros((batch, *bare_shape))), seconds=2)
+        model, pictures = open_model(bench.run(recipe), precision="float32"), tf.zeros((batch, *shape), tf.uint8)
+        request = functools.partial(model, signature, **{key: pictures})
+        ours, theirs = rates_in_turn(request, functools.partial(bare, tf.zeros((batch, *bare_shape))))
         yield f"`{recipe}`, `{signature}`, batch {batch}, requests/s, against the bare model", ours, theirs, "0.83"
 
 
