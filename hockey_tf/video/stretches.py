@@ -46,13 +46,14 @@ def pictures(
     """
     with contextlib.ExitStack() as files, contextlib.suppress(av.FFmpegError, _UnusualError):
         source, *others = (files.enter_context(opened()) for _ in range(1 + _DECODERS))
+        unit_s = source.time_base
         idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
         for stream in others:
             stream.thread_type, stream.thread_count = "AUTO", min(4, threads.CORES // _DECODERS)
             idle.put(stream.codec_context)
 
         def decode(stretch: Stretch) -> tuple[list[tuple[float, np.ndarray]], float]:
-            stamps_s, decoder = stretch.stamps * source.time_base.numerator / source.time_base.denominator, idle.get()
+            stamps_s, decoder = stretch.stamps * unit_s.numerator / unit_s.denominator, idle.get()
             try:
                 wanted = needed(stamps_s)
                 found = _decode(decoder, stretch.packets, stretch.stamps[:-1][wanted].tolist(), convert)
