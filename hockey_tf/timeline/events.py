@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import functools
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 
@@ -19,6 +20,7 @@ def tidied(label: str) -> str:
     return " ".join(label.replace("\0", "").split())
 
 
+@functools.lru_cache(4 * MAX_CLASSES)
 def class_key(label: str) -> str:
     """What two spellings of one class share: case and spacing do not count."""
     return " ".join(unicodedata.normalize("NFKC", label).casefold().split())
