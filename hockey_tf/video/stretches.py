@@ -44,24 +44,24 @@ def pictures(
         needed: From the n + 1 timestamps of a stretch, to whether each of its n frames is needed.
         convert: Makes a small picture of a frame.
     """
-    with contextlib.ExitStack() as files, contextlib.suppress(av.FFmpegError, _UnusualError):
-        source, *others = (files.enter_context(opened()) for _ in range(1 + _DECODERS))
-        unit_s = source.time_base
-        idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
-        for stream in others:
+    idle: queue.SimpleQueue[Any] = queue.SimpleQueue()
+    for _ in range(_DECODERS):
+        with opened() as stream:  # A decoder outlives its file, and keeps the rotation and range that the file gave it.
             stream.thread_type, stream.thread_count = "AUTO", min(4, threads.CORES // _DECODERS)
+            unit_s = stream.time_base
             idle.put(stream.codec_context)
 
-        def decode(stretch: Stretch) -> tuple[list[tuple[float, np.ndarray]], float]:
-            stamps_s, decoder = stretch.stamps * unit_s.numerator / unit_s.denominator, idle.get()
-            try:
-                wanted = needed(stamps_s)
-                found = _decode(decoder, stretch.packets, stretch.stamps[:-1][wanted].tolist(), convert)
-                return list(zip(stamps_s[:-1][wanted].tolist(), found, strict=True)), stamps_s[-1]
-            finally:
-                idle.put(decoder)
+    def decode(stretch: Stretch) -> tuple[list[tuple[float, np.ndarray]], float]:
+        stamps_s, decoder = stretch.stamps * unit_s.numerator / unit_s.denominator, idle.get()
+        try:
+            wanted = needed(stamps_s)
+            found = _decode(decoder, stretch.packets, stretch.stamps[:-1][wanted].tolist(), convert)
+            return list(zip(stamps_s[:-1][wanted].tolist(), found, strict=True)), stamps_s[-1]
+        finally:
+            idle.put(decoder)
 
-        yield from threads.in_flight(decode, _stretches(source.container.demux(source)), _DECODERS, _DECODERS)
+    with opened() as stream, contextlib.suppress(av.FFmpegError, _UnusualError):
+        yield from threads.in_flight(decode, _stretches(stream.container.demux(stream)), _DECODERS, _DECODERS)
 
 
 class _UnusualError(Exception):
