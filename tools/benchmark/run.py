@@ -33,7 +33,10 @@ def main(_: list[str]) -> None:
     print("| Job | Ours | Against | Ratio | Goal |\n|---|---|---|---|---|")
     for name in JOBS.value or jobs.JOBS:
         for job, ours, theirs, goal in jobs.JOBS[name](bench):
-            print(f"| {job} | {ours:.4g} | {theirs:.4g} | {ours / theirs:.2f} | {goal} |", flush=True)
+            print(
+                f"| {job} | {float(f'{ours:.4g}'):g} | {float(f'{theirs:.4g}'):g} | {ours / theirs:.2f} | {goal} |",
+                flush=True,
+            )
         bench.tidy()
 
 
