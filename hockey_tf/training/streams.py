@@ -31,7 +31,7 @@ class Order:
         """`make_example` decodes and augments one element, by a seed."""
         examples = self._numbered(draw, first_step, context).map(
             lambda number, element: make_example(element, tf.random.fold_in(self._seeds()[1], number)),
-            num_parallel_calls=2 * threads.CORES,
+            num_parallel_calls=min(32, 2 * threads.CORES),
         )
         return examples.batch(context.get_per_replica_batch_size(self.batch_size), drop_remainder=True).prefetch(2)
 

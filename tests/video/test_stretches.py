@@ -2,7 +2,8 @@ import av
 import numpy as np
 import pytest
 
-from hockey_tf.video import pictures
+from hockey_tf import threads
+from hockey_tf.video import pictures, stretches
 from hockey_tf.video.reader import Video
 from tests import footage
 
@@ -56,6 +57,14 @@ def test_each_picture_is_the_frame_on_show(tmp_path, name, fps):
 def test_all_but_the_end_of_a_usual_file_is_decoded_in_parallel(tmp_path, name):
     timed = Video(numbered(tmp_path / name, **CASES[name]))._timed_pictures(25, number_of)
     assert next(time_s for time_s, shown in timed if isinstance(shown, av.VideoFrame)) == pytest.approx(13.5)
+
+
+def test_many_cores_give_each_decoder_threads_and_the_same_pictures(tmp_path, monkeypatch):
+    monkeypatch.setattr(threads, "CORES", 16)
+    monkeypatch.setattr(stretches, "_DECODERS", 4)
+    video = Video(numbered(tmp_path / "game.mp4", x264="open-gop=1"))
+    assert list(video.small_pictures(7, number_of)) == on_show(EVEN, 7, 119).tolist()
+    assert max(time_s for time_s, shown in video._timed_pictures(7, number_of) if isinstance(shown, np.ndarray)) > 13
 
 
 def test_a_joined_file_is_sampled_on_the_clock_of_the_whole(tmp_path):
