@@ -29,8 +29,9 @@ class Order:
         context: tf.distribute.InputContext,
     ) -> tf.data.Dataset:
         """`make_example` decodes and augments one element, by a seed."""
-        examples = self._numbered(draw, first_step, context).map(
-            lambda number, element: make_example(element, tf.random.fold_in(self._seeds()[1], number)),
+        numbered, example_seed = self._numbered(draw, first_step, context)
+        examples = numbered.map(
+            lambda number, element: make_example(element, tf.random.fold_in(example_seed, number)),
             num_parallel_calls=min(32, 2 * threads.CORES),
         )
         return examples.batch(context.get_per_replica_batch_size(self.batch_size), drop_remainder=True).prefetch(2)
@@ -44,24 +45,25 @@ class Order:
         context: tf.distribute.InputContext,
     ) -> tf.data.Dataset:
         """For elements too cheap to handle singly. `make_batch` also gets (batch, draws) numbers from 0 to 1."""
+        numbered, example_seed = self._numbered(draw, first_step, context)
 
         def with_draws(numbers: tf.Tensor, elements: Any) -> Any:
-            seed = tf.random.fold_in(self._seeds()[1], numbers[0] // self.batch_size)
+            seed = tf.random.fold_in(example_seed, numbers[0] // self.batch_size)
             of_all_workers = tf.random.stateless_uniform([self.batch_size, draws], seed)
             return make_batch(elements, tf.gather(of_all_workers, numbers % self.batch_size))
 
-        size = context.get_per_replica_batch_size(self.batch_size)
-        batches = self._numbered(draw, first_step, context).batch(size, drop_remainder=True)
+        batches = numbered.batch(context.get_per_replica_batch_size(self.batch_size), drop_remainder=True)
         return batches.map(with_draws, num_parallel_calls=2).prefetch(2)
 
-    def _seeds(self) -> list[tf.Tensor]:
-        """Of the order, and of the examples."""
-        return tf.unstack(tf.random.split(tf.constant([self.seed, 0], tf.int64)))
+    def _numbered(
+        self, draw: Draw, first_step: int, context: tf.distribute.InputContext
+    ) -> tuple[tf.data.Dataset, tf.Tensor]:
+        """This worker's elements, each after its number, and the seed for their own random choices."""
+        draw_seed, example_seed = tf.unstack(tf.random.split(tf.constant([self.seed, 0], tf.int64)))
 
-    def _numbered(self, draw: Draw, first_step: int, context: tf.distribute.InputContext) -> tf.data.Dataset:
         def epoch(number: tf.Tensor) -> tf.data.Dataset:
             # Sampled passes vary a little in length, so a short one is topped up from the next.
-            seed = tf.random.fold_in(self._seeds()[0], number)
+            seed = tf.random.fold_in(draw_seed, number)
             passes = tf.data.Dataset.range(_MOST_PASSES).flat_map(lambda n: draw(tf.random.fold_in(seed, n)))
             return passes.take(self.batches_an_epoch * self.batch_size)
 
@@ -71,10 +73,10 @@ class Order:
         options = tf.data.Options()
         options.autotune.enabled = False
         numbered = elements.enumerate(first_step * self.batch_size).with_options(options)
-        if (workers := context.num_input_pipelines) == 1:
-            return numbered
-        share = self.batch_size // workers
-        return numbered.filter(lambda number, _: number // share % workers == context.input_pipeline_id)
+        if (workers := context.num_input_pipelines) > 1:
+            share = self.batch_size // workers
+            numbered = numbered.filter(lambda number, _: number // share % workers == context.input_pipeline_id)
+        return numbered, example_seed
 
 
 def shuffled(dataset: tf.data.Dataset, held: int, seed: tf.Tensor) -> tf.data.Dataset:
