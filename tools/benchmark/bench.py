@@ -2,7 +2,6 @@
 
 import collections
 import dataclasses
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -14,6 +13,7 @@ import av
 import footage
 import numpy as np
 
+from hockey_tf import storage
 from hockey_tf.workflows.simulate import simulate
 from hockey_tf.workflows.train import train
 
@@ -63,7 +63,7 @@ class Bench:
 
     def tidy(self) -> None:
         for scratch in self.folder.glob("scratch*"):
-            shutil.rmtree(scratch)
+            storage.remove(scratch)
 
     def peer(self, *job: object) -> float:
         return float(subprocess.check_output([self.peer_python, Path(__file__).with_name("peer.py"), *map(str, job)]))

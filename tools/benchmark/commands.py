@@ -1,6 +1,5 @@
 """Times every command on a small and a large input, as a whole process and as a Python call after its imports."""
 
-import contextlib
 import dataclasses
 import functools
 import itertools
@@ -111,7 +110,9 @@ def _tracks(bench: Bench, players: int, frames: int) -> Path:
 
 def _review_s(video: Path) -> float:
     words = [sys.executable, "-m", "hockey_tf", "review", "--nobrowser", str(video)]
-    with subprocess.Popen(words, stdout=subprocess.PIPE) as process, contextlib.ExitStack() as afterwards:
+    with subprocess.Popen(words, stdout=subprocess.PIPE) as process:
         assert process.stdout is not None
-        afterwards.callback(process.terminate)
-        return seconds_of(process.stdout.readline)
+        try:
+            return seconds_of(process.stdout.readline)
+        finally:
+            process.terminate()
