@@ -56,7 +56,7 @@ def test_one_draw_moves_picture_joints_and_flow_together():
     spots = np.exp(-((grid - 0.4) ** 2 + (grid[:, None] - 0.6) ** 2) / 0.004)[None, ..., None].repeat(6, axis=0)
     joints = moves.joints(np.tile(np.float32([0.4, 0.6]), (6, 1, 18, 1)))[:, 0, 6].numpy()
     flow = tf.norm(moves.flow(tf.constant(spots.repeat(4, -1), tf.float16)), axis=-1)
-    for moved, cells in (moves.pictures(tf.constant(spots, tf.float32), 56), 0.05), (flow, 0.5):
+    for moved, cells in (moves.pictures(tf.constant(spots, tf.float32), 56), 0.05), (flow, 0.1):
         weights = np.reshape(moved, (6, 56, 56)) / np.reshape(moved, (6, -1)).sum(axis=1)[:, None, None]
         assert np.c_[weights.sum(1) @ grid, weights.sum(2) @ grid] == pytest.approx(joints, abs=cells / 56)
 
